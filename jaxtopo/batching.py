@@ -1,0 +1,44 @@
+"""Run a compiled kernel over any number of rows, at a few fixed batch sizes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import PyTree
+
+
+def take(tree: PyTree, index: Any) -> PyTree:
+    """Index the leading axis of every array in `tree`."""
+    return jax.tree.map(lambda leaf: leaf[index], tree)
+
+
+def put(tree: PyTree, index: Any, rows: PyTree) -> None:
+    """Write `rows` into the NumPy arrays of `tree`, in place."""
+    jax.tree.map(lambda leaf, new: leaf.__setitem__(index, new), tree, rows)
+
+
+def concatenate(trees: Sequence[PyTree]) -> PyTree:
+    """Join trees of the same structure along their leading axis, on the host."""
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *trees)
+
+
+def map_rows(kernel: Callable[[PyTree], PyTree], rows: PyTree, sizes: Sequence[int]) -> PyTree:
+    """Apply `kernel` to chunks of `rows`, and return the joined results as NumPy arrays.
+
+    Every chunk is padded to one of `sizes` (ascending), so a jitted kernel compiles once for each
+    size, whatever the number of rows.
+
+    >>> map_rows(jax.jit(lambda x: 2 * x), np.arange(5), sizes=(2, 16)).tolist()
+    [0, 2, 4, 6, 8]
+    """
+    count = len(jax.tree.leaves(rows)[0])
+    results, done = [], 0
+    while done < count:
+        # A large chunk is worth its padding once it is half full.
+        size = max((size for size in sizes if size <= 2 * (count - done)), default=sizes[0])
+        # Padding repeats the last row: an iterative kernel then takes no longer for it.
+        index = np.minimum(np.arange(done, done + size), count - 1)
+        results.append(kernel(take(rows, index)))
+        done += size
+    return take(concatenate(results), slice(count))

@@ -1,0 +1,154 @@
+"""Least-squares refinement of a proposed point, and the verdict on the result."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.tree_util import Partial
+from jax.typing import ArrayLike
+from jaxtyping import Array, Float, Inexact, Int
+
+from jaxtopo.inverse.model import batch_shape
+from jaxtopo.numerics import as_float, as_real
+from jaxtopo.solve import Residual, Solution, least_squares
+from jaxtopo.spaces.base import Point, Space
+from jaxtopo.status import Status
+
+# Rows solved in lockstep. Larger chunks spread overheads, and wait longer for their slowest row.
+_CHUNK = 256
+# A right model is called a poor fit once in a thousand: this is the normal quantile for that.
+_POOR_FIT_QUANTILE = 3.09
+
+
+class Refined(NamedTuple):
+    """The result of `refine`, with one entry for each row of the data.
+
+    >>> import jaxtopo as jt
+    >>> fit = refine(lambda x: x * jnp.ones(3), jt.spaces.Interval(0, 9), 1, [1, 2, 6], sigma=0.1)
+    >>> round(float(fit.point), 2), int(fit.dof), str(jt.Status(int(fit.status)))
+    (3.0, 2, 'poor fit')
+    """
+
+    point: Point
+    chi2: Float[Array, "*batch"]
+    dof: Int[Array, "*batch"]
+    status: Int[Array, "*batch"]
+
+
+def refine(
+    forward: Callable[[Point], Inexact[Array, "..."]],
+    space: Space,
+    guess: Point,
+    data: ArrayLike,
+    sigma: ArrayLike,
+    *,
+    max_steps: int = 100,
+) -> Refined:
+    """Move `guess` to the nearest minimum of chi-square, within bounds and across seams.
+
+    It works under `jit`, `vmap` and `grad`; derivatives are those of the minimum itself.
+
+    Args:
+        forward: Maps one point of `space` to a real or complex array.
+        space: Where the parameters live.
+        guess: Where to start. Its leading axes broadcast against those of `data`.
+        data: Measurements, with any leading batch axes.
+        sigma: The error of each value (of its real and imaginary parts alike), broadcast against
+            `data`. An infinite sigma leaves its value out.
+        max_steps: The most solver steps for each row.
+
+    >>> import jaxtopo as jt
+    >>> forward = lambda angle: jnp.exp(1j * angle)
+    >>> fit = refine(forward, jt.spaces.Circle(), guess=6.2, data=forward(0.1), sigma=0.01)
+    >>> round(float(fit.point), 4), bool(fit.status == jt.Status.OK)
+    (0.1, True)
+    """
+    return _refine(Partial(forward), space, guess, as_float(data), as_float(sigma), max_steps)
+
+
+def highest_plausible_chi2(dof: Any) -> Any:
+    """Return the 99.9th percentile of chi-square, by Wilson and Hilferty's approximation."""
+    dof = dof.clip(min=1)
+    variance = 2 / (9 * dof)
+    return dof * (1 - variance + _POOR_FIT_QUANTILE * variance**0.5) ** 3
+
+
+def verdict(chi2: Any, dof: Any, converged: Any) -> Any:
+    """Return the status of each minimum, for NumPy or JAX arrays."""
+    arrays = chi2.__array_namespace__()
+    status = arrays.where(chi2 > highest_plausible_chi2(dof), Status.POOR_FIT, Status.OK)
+    status = arrays.where(converged, status, Status.NOT_CONVERGED)
+    status = arrays.where(dof < 0, Status.TOO_FEW_DATA, status)
+    return arrays.where(arrays.isfinite(chi2), status, Status.NOT_FINITE)
+
+
+@jax.jit
+def _refine(
+    forward: Partial, space: Space, guess: Point, data: Array, sigma: Array, max_steps: int
+) -> Refined:
+    model = jax.eval_shape(lambda: as_float(forward(space.sample(jax.random.key(0)))))
+    if jnp.iscomplexobj(data) != jnp.issubdtype(model.dtype, jnp.complexfloating):
+        raise TypeError(f"the forward model gives {model.dtype}, but the data are {data.dtype}")
+    if jnp.iscomplexobj(sigma):
+        raise TypeError("sigma must be real")
+    guesses, measurements = space.embed(guess).shape[:-1], batch_shape(data, model.shape)
+    try:
+        batch = jnp.broadcast_shapes(guesses, measurements)
+        data, sigma = (jnp.broadcast_to(part, (*batch, *model.shape)) for part in (data, sigma))
+    except ValueError:
+        raise ValueError(
+            f"the batch of guesses {guesses}, the data {data.shape} and sigma {sigma.shape} "
+            "do not broadcast together"
+        ) from None
+
+    # A step of zero gives every part of the guess the whole batch shape, and the data's dtype.
+    guess = space.step(guess, jnp.zeros((*batch, space.dimension), data.real.dtype))
+    rows = jax.tree.map(
+        lambda leaf: leaf.reshape((math.prod(batch), *leaf.shape[len(batch) :])),
+        (guess, data, sigma),
+    )
+    refine_row = functools.partial(_refine_row, forward, space, max_steps)
+    result = jax.lax.map(lambda row: refine_row(*row), rows, batch_size=_CHUNK)
+    return jax.tree.map(lambda leaf: leaf.reshape((*batch, *leaf.shape[1:])), result)
+
+
+def _refine_row(
+    forward: Partial, space: Space, max_steps: int, guess: Point, data: Array, sigma: Array
+) -> Refined:
+    used = sigma != jnp.inf
+    weight = jnp.where(sigma > 0, 1 / sigma, jnp.nan)
+
+    def residual(point: Point) -> Array:
+        return jnp.ravel((as_float(forward(point)) - jnp.where(used, data, 0)) * weight)
+
+    solution = jax.lax.stop_gradient(least_squares(residual, space, guess, max_steps=max_steps))
+    point = _with_implicit_derivative(residual, space, solution)
+    chi2 = jnp.where(jnp.isfinite(solution.model.cost), _cost(residual, point), jnp.nan)
+    dof = used.sum() * (2 if jnp.iscomplexobj(data) else 1) - space.dimension
+    return Refined(point, chi2, dof, verdict(chi2, dof, solution.converged))
+
+
+def _cost(residual: Residual, point: Point) -> Array:
+    return jnp.sum(as_real(residual(point)) ** 2)
+
+
+def _with_implicit_derivative(residual: Residual, space: Space, solution: Solution) -> Point:
+    """Return the solution's point, differentiable through the condition that makes it a minimum."""
+    lowest, highest = space.room(solution.point)
+    # Parameters on a bound stay there, and those that the data do not see have no reason to move.
+    free = (lowest < 0) & (highest > 0) & (jnp.diag(solution.model.information) > 0)
+
+    def condition(delta: Array) -> Array:
+        gradient = jax.grad(lambda d: _cost(residual, space.step(solution.point, d)))
+        return jnp.where(free, gradient(jnp.where(free, delta, 0)), delta)
+
+    def solve_linear(linear: Callable[[Array], Array], right: Array) -> Array:
+        return jnp.linalg.solve(jax.jacfwd(linear)(jnp.zeros_like(right)), right)
+
+    zero = jnp.zeros_like(solution.model.gradient)
+    with jax.default_matmul_precision("highest"):
+        delta = jax.lax.custom_root(condition, zero, lambda _, delta: delta, solve_linear)
+    return space.step(solution.point, delta)

@@ -1,0 +1,114 @@
+"""Arithmetic that stays finite at singular points, and fast on a CPU."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+from jaxtyping import Array, Float, Inexact, PRNGKeyArray
+
+# Minimax fits on [-1/2, 1/2] turns, in powers of turns^2. Both are good to 1e-7 before rounding.
+_COSINE = (1.0, -19.7392058, 64.9391622, -85.4507696, 60.1719067, -25.9814618, 6.54589337)
+_SINE_OVER_TURNS = (6.28318282, -41.3414214, 81.5961839, -76.5801008, 41.2053959, -12.2712636)
+
+
+def as_float(x: Any) -> Inexact[Array, "..."]:
+    """Return `x` as a JAX array, promoting integers and keeping floats as they are."""
+    x = jnp.asarray(x)
+    return x if jnp.issubdtype(x.dtype, jnp.inexact) else x.astype(float)
+
+
+def as_real(x: Inexact[Array, "*batch n"]) -> Float[Array, "*batch m"]:
+    """Lay the real and imaginary parts of `x` end to end; real input passes through."""
+    return jnp.concatenate([x.real, x.imag], axis=-1) if jnp.iscomplexobj(x) else x
+
+
+def stack(*columns: ArrayLike) -> Float[Array, "*batch n"]:
+    """Broadcast `columns` together and stack them along a new last axis."""
+    return jnp.stack(jnp.broadcast_arrays(*columns), axis=-1)
+
+
+def polynomial(coefficients: Sequence[float], x: Array) -> Array:
+    """Evaluate a polynomial, constant term first, in a form that XLA fuses with its neighbours."""
+    total = jnp.full_like(x, coefficients[-1])
+    for coefficient in coefficients[-2::-1]:
+        total = total * x + coefficient
+    return total
+
+
+@jax.custom_jvp
+@jax.jit
+def cos_sin(turns: Float[Array, "*batch"]) -> tuple[Float[Array, "*batch"], Float[Array, "*batch"]]:
+    """Return the cosine and sine of an angle in turns: to 6e-7 in float32, exact in float64."""
+    turns = turns - jnp.round(turns)
+    if turns.dtype == jnp.float64:
+        return jnp.cos(2 * jnp.pi * turns), jnp.sin(2 * jnp.pi * turns)
+    # XLA's own sine is scalar on a CPU before JAX 0.12; a polynomial vectorises.
+    squared = turns * turns
+    return polynomial(_COSINE, squared), turns * polynomial(_SINE_OVER_TURNS, squared)
+
+
+@cos_sin.defjvp
+def _cos_sin_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Any, Any]:
+    cos, sin = cos_sin(*primals)
+    radians = 2 * jnp.pi * tangents[0]
+    return (cos, sin), (-sin * radians, cos * radians)
+
+
+def wrap(x: ArrayLike, period: float) -> Float[Array, "*batch"]:
+    """Return `x` modulo `period`, strictly below `period`."""
+    x = as_float(x) % period
+    # A tiny negative number rounds up to the period itself.
+    return jnp.where(x >= period, x - period, x)
+
+
+def clip(x: Array, low: ArrayLike, high: ArrayLike) -> Array:
+    """Clip `x`, with slope 1 on a bound, where `jnp.clip` has 1/2."""
+    return jnp.where(x < low, low, jnp.where(x > high, high, x))
+
+
+def norm(x: Float[Array, "*batch n"]) -> Float[Array, "*batch"]:
+    """Return the length of the last axis, with gradient 0 at the origin instead of NaN."""
+    squared = jnp.sum(x * x, axis=-1)
+    origin = squared == 0
+    return jnp.where(origin, 0, jnp.sqrt(jnp.where(origin, 1, squared)))
+
+
+def turns_of(x: Float[Array, "*batch"], y: Float[Array, "*batch"]) -> Float[Array, "*batch"]:
+    """Return the direction of (x, y) in turns; 0, with a finite gradient, at the origin."""
+    return jnp.arctan2(y, jnp.where(x * x + y * y == 0, 1, x)) / (2 * jnp.pi)
+
+
+@jax.jit
+def add_noise(key: PRNGKeyArray, clean: Inexact[Array, "*shape"], sigma: ArrayLike) -> Array:
+    """Add Gaussian noise of `sigma` to each value: to both parts of a complex one."""
+    # JAX's complex normal splits a unit variance between the two parts.
+    parts = 2 if jnp.iscomplexobj(clean) else 1
+    return clean + parts**0.5 * jax.random.normal(key, clean.shape, clean.dtype) * sigma
+
+
+def solve_positive(matrix: Float[Array, "n n"], right: Float[Array, "n k"]) -> Float[Array, "n k"]:
+    """Solve a small positive-definite system by Gauss-Jordan elimination.
+
+    Under `vmap` each pivot is one vector operation on the whole batch, where LAPACK would be
+    called once for each matrix.
+    """
+    size = len(matrix)
+
+    def eliminate(pivot: Array, system: Array) -> Array:
+        row = system[pivot] / system[pivot, pivot]
+        others = system - system[:, pivot, None] * row
+        return jnp.where(jnp.arange(size)[:, None] == pivot, row, others)
+
+    return jax.lax.fori_loop(0, size, eliminate, jnp.hstack([matrix, right]))[:, size:]
+
+
+def unfused(compute: Callable[[], Array]) -> Array:
+    """Return `compute()`, evaluated whole before whatever uses it.
+
+    Before JAX 0.12 the CPU compiler fuses through an optimisation barrier, but not into a branch.
+    """
+    result = jax.eval_shape(compute)
+    always = jax.lax.optimization_barrier(jnp.asarray(True))
+    return jax.lax.cond(always, compute, lambda: jnp.zeros(result.shape, result.dtype))

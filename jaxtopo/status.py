@@ -1,0 +1,60 @@
+"""How a numerical result ended, and what to do about it."""
+
+import enum
+
+
+class Status(enum.IntEnum):
+    """The verdict on one row of a result. Batched results hold these as an integer array.
+
+    >>> Status(0)
+    <Status.OK: 0>
+    >>> print(Status.POOR_FIT)
+    poor fit
+    >>> Status.NOT_CONVERGED.message
+    'The solver was still improving when it ran out of steps. Allow more, or start closer.'
+    """
+
+    OK = 0
+    POOR_FIT = 1
+    NOT_CONVERGED = 2
+    NOT_FINITE = 3
+    NO_SIGNAL = 4
+    TOO_FEW_DATA = 5
+    UNREFINED = 6
+    NO_NETWORK = 7
+    AMBIGUOUS = 8
+
+    @property
+    def message(self) -> str:
+        """What this status means, and what to try."""
+        return _MESSAGES[self]
+
+    def __str__(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+    def __format__(self, specification: str) -> str:
+        return format(str(self), specification)
+
+
+_MESSAGES = {
+    Status.OK: "The model matches the data within their errors.",
+    Status.POOR_FIT: (
+        "Chi-square is higher than the errors allow, so formal errors are too small. "
+        "Check the model, its bounds and sigma."
+    ),
+    Status.NOT_CONVERGED: (
+        "The solver was still improving when it ran out of steps. Allow more, or start closer."
+    ),
+    Status.NOT_FINITE: (
+        "The residual or its derivative is not finite at the start. "
+        "Check the data, that sigma is positive, and the model."
+    ),
+    Status.NO_SIGNAL: (
+        "The model explains little more than noise would, so do not use this answer. "
+        "The signal is too weak, lies outside the bounds, or needs another model."
+    ),
+    Status.TOO_FEW_DATA: "Too few usable data are left to fix the parameters.",
+    Status.UNREFINED: "This is the network's answer alone. Refine it for the best fit.",
+    Status.NO_NETWORK: "The network was not trained for data like these. Let the solver refine.",
+    Status.AMBIGUOUS: "A quite different answer fits the data about as well. More data are needed.",
+}

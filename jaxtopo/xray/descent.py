@@ -1,0 +1,114 @@
+"""Running the solver from many starts at once."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxtopo import batching, solve
+from jaxtopo.xray.forward import visibilities
+from jaxtopo.xray.presets import Preset
+from jaxtopo.xray.rows import Rows
+from jaxtopo.xray.shapes import Shape
+
+# Stop when a step promises less than this share of chi-square: a few hundredths of a sigma.
+_TOLERANCE = 1e-5
+
+
+class Minimum(NamedTuple):
+    """Where each descent stands. Parameters are in the order of the source's fields."""
+
+    parameters: Float[np.ndarray, "starts parameters"]
+    errors: Float[np.ndarray, "starts parameters"]
+    on_bound: Bool[np.ndarray, "starts parameters"]
+    unconstrained: Bool[np.ndarray, "starts parameters"]
+    chi2: Float[np.ndarray, " starts"]
+    converged: Bool[np.ndarray, " starts"]
+    damping: Float[np.ndarray, " starts"]
+
+    @classmethod
+    def unknown(cls, count: int, parameters: int) -> "Minimum":
+        """Return descents that have not begun, and that any finite one beats."""
+        numbers, flags = (
+            np.full((2, count, parameters), np.nan),
+            np.zeros((2, count, parameters), bool),
+        )
+        chi2, damping = np.full((2, count), np.inf)
+        return cls(*numbers, *flags, chi2, np.zeros(count, bool), damping)  # pyright: ignore[reportCallIssue]
+
+
+def descend(
+    shape: Shape,
+    preset: Preset,
+    rows: Rows,
+    owners: Int[np.ndarray, " starts"],
+    parameters: Float[np.ndarray, "starts parameters"],
+    steps: int,
+    damping: Float[np.ndarray, " starts"] | float = solve.FIRST_DAMPING,
+) -> Minimum:
+    """Take up to `steps` from each start, on the observation that `owners` gives it."""
+    dtype = rows.weights.dtype
+
+    def kernel(chunk: tuple[np.ndarray, ...]) -> Minimum:
+        owner, *start = chunk
+        return _descend(shape, preset, steps, *rows.subset(owner), *start)
+
+    starts = owners, parameters.astype(dtype), np.full(len(owners), damping, dtype)
+    return batching.map_rows(kernel, starts, rows.chunk_sizes)
+
+
+def finish(
+    shape: Shape,
+    preset: Preset,
+    rows: Rows,
+    owners: Int[np.ndarray, " starts"],
+    minimum: Minimum,
+    stages: tuple[int, ...],
+) -> None:
+    """Carry on, in place, whichever descents are unfinished.
+
+    A chunk runs as long as its slowest start, so the finished ones are dropped between stages.
+    """
+    for steps in stages:
+        busy = np.flatnonzero(~minimum.converged & np.isfinite(minimum.chi2))
+        if len(busy):
+            start, damping = minimum.parameters[busy], minimum.damping[busy]
+            further = descend(shape, preset, rows, owners[busy], start, steps, damping)
+            batching.put(minimum, busy, further)
+
+
+@functools.partial(jax.jit, static_argnames=("shape", "preset"))
+def _descend(shape: Shape, preset: Preset, steps: int, uv: Array, *starts: Array) -> Minimum:
+    space = shape.space(preset)
+
+    def one(values: Array, weights: Array, parameters: Array, damping: Array) -> tuple[Array, ...]:
+        solution = solve.least_squares(
+            lambda point: (visibilities(shape.to_source(point), uv) - values) * weights,
+            space,
+            shape.to_point(shape.kind(*parameters)),
+            max_steps=steps,
+            tolerance=_TOLERANCE,
+            damping=damping,
+        )
+        errors = solve.standard_errors(solution.model.information)
+        lowest, highest = space.room(solution.point)
+        # Each coordinate moves one parameter, so one tangent converts all the errors.
+        parameters, scaled_errors = jax.jvp(
+            lambda delta: jnp.stack(shape.to_source(space.step(solution.point, delta))),
+            (jnp.zeros_like(errors),),
+            (errors,),
+        )
+        return (
+            parameters,
+            jnp.abs(scaled_errors),
+            (lowest == 0) | (highest == 0),
+            errors > solve.UNCONSTRAINED_ERROR,
+            solution.model.cost,
+            solution.converged,
+            solution.damping,
+        )
+
+    return Minimum(*jax.vmap(one)(*starts))  # pyright: ignore[reportArgumentType]

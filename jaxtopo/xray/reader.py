@@ -1,0 +1,158 @@
+"""Reading visibilities from CSV files."""
+
+import csv
+import io
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxtopo.storage import PathLike
+from jaxtopo.xray.observation import MAX_ROWS, Observation
+from jaxtopo.xray.stix import STIX_LABELS, stix_uv
+
+MAX_BYTES = 50_000_000
+_NUMBER_COLUMNS = ("u", "v", "re", "im", "sigma")
+_SLICE_COLUMNS = ("time", "energy")
+_KNOWN_COLUMNS = (*_NUMBER_COLUMNS, *_SLICE_COLUMNS, "label")
+_SEPARATORS = ",;\t| "
+# The header may follow this many lines of titles and comments.
+_LONGEST_PREAMBLE = 1000
+_MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--"}
+_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)")
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: dict[str, str]
+    others: tuple[str, ...]
+
+
+def read(path: PathLike) -> list[Observation]:
+    r"""Read a CSV file of visibilities, and return an observation for each time and energy slice.
+
+    The columns are `u`, `v` (1/arcsec), `re`, `im` and `sigma`, and optionally `label`, `time` and
+    `energy`, in any order and letter case. An empty cell is read as NaN.
+
+    Raises:
+        OSError: If the file cannot be opened.
+        ValueError: If it is not such a table. The message names the file, and the line if any.
+
+    >>> _ = Path("flare.csv").write_text("label,u,v,re,im,sigma\n10a,0.0026,-0.0014,4.3,1.3,0.2\n")
+    >>> read("flare.csv")
+    [Observation('flare', 1 rows)]
+    """
+    path = Path(path)
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    try:
+        if len(content) > MAX_BYTES:
+            raise ValueError(f"the file is over the limit of {MAX_BYTES // 10**6} MB")
+        # Only titles and labels can hold other characters, and those need not be exact.
+        rows = list(_rows(content.decode("utf-8-sig", errors="replace")))
+        if not rows:
+            raise ValueError("there are no rows below the header")
+        decimal_comma = any("," in row.cells["u"] + row.cells["v"] for row in rows)
+        slices = defaultdict(list)
+        for row in rows:
+            slices[tuple(row.cells[c] for c in _SLICE_COLUMNS if c in row.cells)].append(row)
+        return [
+            _observation(" ".join((path.stem, *key)), members, decimal_comma)
+            for key, members in slices.items()
+        ]
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _cells(lines: Iterator[str] | list[str], separator: str) -> Iterator[list[str]]:
+    stripped = (line.strip() + "\n" for line in lines) if separator == " " else lines
+    for cells in csv.reader(stripped, delimiter=separator, skipinitialspace=True):
+        yield [cell.strip() for cell in cells]
+
+
+def _find_header(text: str) -> tuple[int, str, list[str]]:
+    """Return the index, the separator and the names of the line most like the header."""
+    lines = itertools.islice(io.StringIO(text, newline=None), _LONGEST_PREAMBLE)
+    best, found = None, set()
+    for index, line in enumerate(lines):
+        for separator in _SEPARATORS:
+            cells = next(_cells([line.lower().lstrip("# ")[:10_000]], separator), [])
+            present = set(cells) & set(_NUMBER_COLUMNS)
+            # A title may name the columns too; the header is the last line that does.
+            if present and len(present) >= len(found):
+                best, found = (index, separator, cells), present
+        if len(found) == len(_NUMBER_COLUMNS) and best and best[0] < index - 5:
+            break
+    if best is None:
+        raise ValueError(
+            f"no header names the columns {', '.join(_NUMBER_COLUMNS)}; "
+            "the file must be CSV, saved as UTF-8"
+        )
+    if missing := [name for name in _NUMBER_COLUMNS if name not in found]:
+        raise ValueError(f"missing column {', '.join(missing)} in the header on line {best[0] + 1}")
+    if repeated := [name for name in _KNOWN_COLUMNS if best[2].count(name) > 1]:
+        raise ValueError(f"the header on line {best[0] + 1} names {repeated[0]} more than once")
+    return best
+
+
+def _rows(text: str) -> Iterator[_Row]:
+    if not text.strip():
+        raise ValueError("the file is empty")
+    index, separator, names = _find_header(text)
+    width = max(place for place, name in enumerate(names) if name) + 1
+    lines = itertools.islice(io.StringIO(text, newline=None), index + 1, None)
+    for line, cells in enumerate(_cells(lines, separator), start=index + 2):
+        if not any(cells) or (cells[0].startswith("#") and cells[0].lower() not in _MISSING):
+            continue
+        if len(cells) < width or any(cells[width:]):
+            raise ValueError(f"line {line} has {len(cells)} values, but the header has {width}")
+        pairs = list(zip(names, cells, strict=False))
+        known = {name: cell for name, cell in pairs if name in _KNOWN_COLUMNS}
+        yield _Row(line, known, tuple(cell for name, cell in pairs if name not in _KNOWN_COLUMNS))
+
+
+def _number(row: _Row, column: str, decimal_comma: bool) -> float:
+    cell = row.cells[column].lower().replace("\N{MINUS SIGN}", "-")
+    if cell in _MISSING:
+        return np.nan
+    # The other mark could group thousands, so it is refused rather than guessed at.
+    if decimal_comma:
+        cell = cell.translate(str.maketrans(",.", ".,"))
+    if not _NUMBER.fullmatch(cell):
+        mark = "comma" if decimal_comma else "point"
+        raise ValueError(
+            f"line {row.line}: {column} is {row.cells[column][:40]!r}, "
+            f"which is not a plain number with a decimal {mark}"
+        )
+    return float(cell)
+
+
+def _observation(name: str, rows: list[_Row], decimal_comma: bool) -> Observation:
+    table = np.array([[_number(row, c, decimal_comma) for c in _NUMBER_COLUMNS] for row in rows])
+    uv, values, sigma = table[:, :2], table[:, 2:4].copy().view(complex)[:, 0], table[:, 4]
+    first_at = {}
+    for row, point in zip(rows, uv.tolist(), strict=True):
+        first = first_at.setdefault(tuple(point), row)
+        if any(point) and first.others != row.others:
+            raise ValueError(
+                f"lines {first.line} and {row.line} have the same u and v, but differ in another "
+                "column; if it separates slices, name it time or energy, or else remove it"
+            )
+    labels = [row.cells["label"] for row in rows] if "label" in rows[0].cells else _stix_labels(uv)
+    return Observation(uv, values, sigma, labels, name)
+
+
+def _stix_labels(uv: np.ndarray) -> list[str] | None:
+    """Name the rows if they are STIX's, so the uncalibrated ones are known without a label."""
+    points = stix_uv(finest=True)
+    known = np.concatenate([points, -points])
+    finite = np.isfinite(uv).all(axis=1)
+    gaps = np.abs(uv[:MAX_ROWS, None] - known).max(axis=-1)
+    if len(uv) > MAX_ROWS or not np.all(gaps[finite].min(axis=1) < 2e-5):
+        return None
+    nearest = gaps.argmin(axis=1) % len(points)
+    return [STIX_LABELS[i] if ok else "" for i, ok in zip(nearest, finite, strict=True)]
