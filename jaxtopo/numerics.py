@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Inexact, PRNGKeyArray
 
@@ -17,6 +18,11 @@ def as_float(x: Any) -> Inexact[Array, "..."]:
     """Return `x` as a JAX array, promoting integers and keeping floats as they are."""
     x = jnp.asarray(x)
     return x if jnp.issubdtype(x.dtype, jnp.inexact) else x.astype(float)
+
+
+def for_jit(x: Any) -> Any:
+    """Turn a list or the like into an array. Leave the rest to `jit`, which converts it faster."""
+    return x if isinstance(x, jax.Array | np.ndarray | float | int) else jnp.asarray(x)
 
 
 def as_real(x: Inexact[Array, "*batch n"]) -> Float[Array, "*batch m"]:
@@ -40,7 +46,7 @@ def polynomial(coefficients: Sequence[float], x: Array) -> Array:
 @jax.custom_jvp
 @jax.jit
 def cos_sin(turns: Float[Array, "*batch"]) -> tuple[Float[Array, "*batch"], Float[Array, "*batch"]]:
-    """Return the cosine and sine of an angle in turns: to 6e-7 in float32, exact in float64."""
+    """Return the cosine and sine of an angle in turns: to 7e-7 in float32, exact in float64."""
     turns = turns - jnp.round(turns)
     if turns.dtype == jnp.float64:
         return jnp.cos(2 * jnp.pi * turns), jnp.sin(2 * jnp.pi * turns)

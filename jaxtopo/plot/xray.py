@@ -40,8 +40,8 @@ def flare(
     """
     figure = figure or pyplot.figure(figsize=_FIGURE_SIZE)
     # Fixed margins: a layout engine would draw everything twice.
-    left = figure.add_gridspec(left=0.065, right=0.44, bottom=0.11, top=0.89)
-    right = figure.add_gridspec(3, left=0.55, right=0.985, bottom=0.11, top=0.89, hspace=0.1)
+    left = figure.add_gridspec(left=0.065, right=0.42, bottom=0.11, top=0.89)
+    right = figure.add_gridspec(3, left=0.56, right=0.985, bottom=0.11, top=0.89, hspace=0.1)
     for row, panel in enumerate((amplitudes, phases, residuals)):
         ax = panel(observation, fit, figure.add_subplot(right[row]))
         if panel is not residuals:
@@ -158,9 +158,9 @@ def _compare(observation: Observation, fit: Fit) -> _Comparison:
     rows = used[np.argsort(steps, kind="stable")]
     fitted = fit.sources[0]
     model = np.asarray(visibilities(fitted._replace(flux=1.0), observation.uv[rows]), complex)
-    labels = observation.labels and [observation.labels[row] for row in rows]
+    labels = [observation.labels[row] for row in rows] if observation.labels else None
     measured, sigma = observation.values[rows], observation.sigma[rows]
-    return _Comparison(measured, fitted.flux * model, sigma, labels or None)
+    return _Comparison(measured, fitted.flux * model, sigma, labels)
 
 
 def _row_axes(rows: _Comparison, quantity: str, ax: Axes | None) -> Axes:

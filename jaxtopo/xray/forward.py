@@ -4,11 +4,10 @@ import math
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Complex, Float
 
-from jaxtopo.numerics import as_float, cos_sin, unfused
+from jaxtopo.numerics import cos_sin, for_jit, unfused
 from jaxtopo.xray import parabola
 from jaxtopo.xray.sources import Circle, Ellipse, Loop, Source
 
@@ -20,7 +19,7 @@ FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 # A Gaussian's visibility is exp(-_TAPER * (fwhm * frequency)^2).
 _TAPER = 2 * (math.pi / FWHM_PER_SIGMA) ** 2
 # XLA's CPU loops take this many frequencies at once, and any remainder one at a time.
-VECTOR_WIDTH = 8
+_VECTOR_WIDTH = 8
 
 
 def visibilities(source: Source, uv: ArrayLike) -> Complex[Array, "*batch rows"]:
@@ -36,10 +35,7 @@ def visibilities(source: Source, uv: ArrayLike) -> Complex[Array, "*batch rows"]
     >>> np.allclose(values, [2, 2j], atol=1e-5)
     True
     """
-    uv = as_float(uv)
-    if uv.ndim != 2 or uv.shape[1] != 2:
-        raise ValueError(f"uv must have shape (rows, 2), not {uv.shape}")
-    return _visibilities(_checked(source), uv)
+    return _visibilities(_arrays(source), for_jit(uv))
 
 
 def image(source: Source, x: ArrayLike, y: ArrayLike) -> Float[Array, "*batch y x"]:
@@ -54,37 +50,34 @@ def image(source: Source, x: ArrayLike, y: ArrayLike) -> Float[Array, "*batch y 
     >>> round(float(image(Circle(x=5.0, y=0.0, flux=100.0, fwhm=10.0), axis, axis).sum()), 2)
     100.0
     """
-    x, y = as_float(x), as_float(y)
-    if x.ndim != 1 or y.ndim != 1:
-        raise ValueError(f"x and y must be one-dimensional, not of shapes {x.shape} and {y.shape}")
-    return _image(_checked(source), x, y)
+    return _image(_arrays(source), for_jit(x), for_jit(y))
 
 
-def _checked(source: Source) -> Source:
+def _arrays(source: Source) -> Source:
     if not isinstance(source, Source):
         raise TypeError(f"a source is a Circle, Ellipse or Loop, not a {type(source).__name__}")
-    source = source._make(map(as_float, source))
-    try:
-        np.broadcast_shapes(*(field.shape for field in source))
-    except ValueError:
-        shapes = {name: field.shape for name, field in source._asdict().items()}
-        raise ValueError(f"the source's fields do not broadcast together: {shapes}") from None
-    return source
+    return source._make(map(for_jit, source))
 
 
 def _promoted(source: Source, *grids: Array) -> tuple[Source, list[Array]]:
-    """Give everything one dtype, and the source's fields one shape."""
-    dtype = jnp.result_type(jnp.float32, *source, *grids)
-    fields = jnp.broadcast_arrays(*(field.astype(dtype) for field in source))
+    """Give everything one floating dtype, and the source's fields one shape."""
+    dtype = jnp.promote_types(jnp.result_type(float, *source, *grids), jnp.float32)
+    try:
+        fields = jnp.broadcast_arrays(*(field.astype(dtype) for field in source))
+    except ValueError:
+        shapes = {name: field.shape for name, field in source._asdict().items()}
+        raise ValueError(f"the source's fields do not broadcast together: {shapes}") from None
     return source._make(fields), [grid.astype(dtype) for grid in grids]
 
 
 @jax.jit
 def _visibilities(source: Source, uv: Array) -> Array:
+    if uv.ndim != 2 or uv.shape[1] != 2:
+        raise ValueError(f"uv must have shape (rows, 2), not {uv.shape}")
     source, (uv,) = _promoted(source, uv)
-    if len(uv) % VECTOR_WIDTH == 0:
+    if len(uv) % _VECTOR_WIDTH == 0:
         return _transform(source, *uv.T)
-    padded = jnp.pad(uv, ((0, -len(uv) % VECTOR_WIDTH), (0, 0)))
+    padded = jnp.pad(uv, ((0, -len(uv) % _VECTOR_WIDTH), (0, 0)))
     return unfused(lambda: _transform(source, *padded.T))[..., : len(uv)]
 
 
@@ -133,6 +126,8 @@ def _in_frame(angle: Array, x: Array, y: Array) -> tuple[Array, Array]:
 
 @jax.jit
 def _image(source: Source, x: Array, y: Array) -> Array:
+    if x.ndim != 1 or y.ndim != 1:
+        raise ValueError(f"x and y must be one-dimensional, not of shapes {x.shape} and {y.shape}")
     source, (x, y) = _promoted(source, x, y)
     source = source._make(field[..., None, None] for field in source)
     x, y = x - source.x, y[:, None] - source.y

@@ -61,10 +61,7 @@ def features(
     grid, match = back_projection(preset.reach, uv, values, weights)
     x, y = grid[jnp.argmax(match)]
 
-    # Each amplitude counts as far as it is significant, so one wild row cannot set the scale.
-    power = values.real**2 + values.imag**2
-    significance = power * weights**2
-    scale = jnp.sqrt(jnp.max(power * significance / (significance + 4)) + 1e-30)
+    scale = _largest_amplitude(values, weights)
     centred = values * visibilities(Circle(-x, -y, 1 / scale, 0.0), uv)
 
     if preset.unit_free:
@@ -75,6 +72,13 @@ def features(
         # In narrow ranges, the distance to their edges says much.
         inputs = [as_real(centred), jnp.stack([x, y, jnp.log(scale)])]
     return jnp.concatenate(inputs), Frame(x, y, scale)
+
+
+def _largest_amplitude(values: Array, weights: Array) -> Array:
+    """Return the largest amplitude, discounting any that is mere noise in a far noisier row."""
+    amplitude = jnp.abs(values)
+    discount = jnp.minimum(1, 3 * weights / weights.mean())
+    return jnp.max(amplitude * jnp.where(amplitude * weights > 4, 1, discount)) + 1e-20
 
 
 def relative_space(preset: Preset) -> spaces.Product:

@@ -20,8 +20,8 @@ _NUMBER_COLUMNS = ("u", "v", "re", "im", "sigma")
 _SLICE_COLUMNS = ("time", "energy")
 _KNOWN_COLUMNS = (*_NUMBER_COLUMNS, *_SLICE_COLUMNS, "label")
 _SEPARATORS = ",;\t| "
-# The header may follow this many lines of titles and comments.
-_LONGEST_PREAMBLE = 1000
+# The header is looked for in this many lines, and this many characters of each.
+_LONGEST_PREAMBLE, _LONGEST_HEADER = 1000, 10_000
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--"}
 _NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)")
 
@@ -53,13 +53,9 @@ def read(path: PathLike) -> list[Observation]:
         if len(content) > MAX_BYTES:
             raise ValueError(f"the file is over the limit of {MAX_BYTES // 10**6} MB")
         # Only titles and labels can hold other characters, and those need not be exact.
-        rows = list(_rows(content.decode("utf-8-sig", errors="replace")))
-        if not rows:
-            raise ValueError("there are no rows below the header")
+        slices = _slices(_rows(content.decode("utf-8-sig", errors="replace")))
+        rows = itertools.chain(*slices.values())
         decimal_comma = any("," in row.cells["u"] + row.cells["v"] for row in rows)
-        slices = defaultdict(list)
-        for row in rows:
-            slices[tuple(row.cells[c] for c in _SLICE_COLUMNS if c in row.cells)].append(row)
         return [
             _observation(" ".join((path.stem, *key)), members, decimal_comma)
             for key, members in slices.items()
@@ -68,10 +64,11 @@ def read(path: PathLike) -> list[Observation]:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _cells(lines: Iterator[str] | list[str], separator: str) -> Iterator[list[str]]:
-    stripped = (line.strip() + "\n" for line in lines) if separator == " " else lines
-    for cells in csv.reader(stripped, delimiter=separator, skipinitialspace=True):
-        yield [cell.strip() for cell in cells]
+def _cells(line: str, separator: str) -> list[str]:
+    """Split one line. Lines are read singly so that a stray quote cannot swallow the next ones."""
+    line = line.strip() if separator == " " else line.rstrip("\n")
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
 
 
 def _find_header(text: str) -> tuple[int, str, list[str]]:
@@ -79,14 +76,15 @@ def _find_header(text: str) -> tuple[int, str, list[str]]:
     lines = itertools.islice(io.StringIO(text, newline=None), _LONGEST_PREAMBLE)
     best, found = None, set()
     for index, line in enumerate(lines):
+        line = line[:_LONGEST_HEADER].lower()
+        if best and len(found) == len(_NUMBER_COLUMNS) and _holds_numbers(_cells(line, best[1])):
+            break
         for separator in _SEPARATORS:
-            cells = next(_cells([line.lower().lstrip("# ")[:10_000]], separator), [])
+            cells = _cells(line.lstrip("# "), separator)
             present = set(cells) & set(_NUMBER_COLUMNS)
-            # A title may name the columns too; the header is the last line that does.
+            # A title may name the columns too; the header is the last such line above the data.
             if present and len(present) >= len(found):
                 best, found = (index, separator, cells), present
-        if len(found) == len(_NUMBER_COLUMNS) and best and best[0] < index - 5:
-            break
     if best is None:
         raise ValueError(
             f"no header names the columns {', '.join(_NUMBER_COLUMNS)}; "
@@ -99,13 +97,18 @@ def _find_header(text: str) -> tuple[int, str, list[str]]:
     return best
 
 
+def _holds_numbers(cells: list[str]) -> bool:
+    return sum(bool(_NUMBER.fullmatch(cell.replace(",", "."))) for cell in cells) >= 3
+
+
 def _rows(text: str) -> Iterator[_Row]:
     if not text.strip():
         raise ValueError("the file is empty")
     index, separator, names = _find_header(text)
     width = max(place for place, name in enumerate(names) if name) + 1
     lines = itertools.islice(io.StringIO(text, newline=None), index + 1, None)
-    for line, cells in enumerate(_cells(lines, separator), start=index + 2):
+    for line, content in enumerate(lines, start=index + 2):
+        cells = _cells(content, separator)
         if not any(cells) or (cells[0].startswith("#") and cells[0].lower() not in _MISSING):
             continue
         if len(cells) < width or any(cells[width:]):
@@ -113,6 +116,18 @@ def _rows(text: str) -> Iterator[_Row]:
         pairs = list(zip(names, cells, strict=False))
         known = {name: cell for name, cell in pairs if name in _KNOWN_COLUMNS}
         yield _Row(line, known, tuple(cell for name, cell in pairs if name not in _KNOWN_COLUMNS))
+
+
+def _slices(rows: Iterator[_Row]) -> dict[tuple[str, ...], list[_Row]]:
+    slices = defaultdict(list)
+    for row in rows:
+        members = slices[tuple(row.cells[name] for name in _SLICE_COLUMNS if name in row.cells)]
+        members.append(row)
+        if len(members) > MAX_ROWS:
+            raise ValueError(f"one slice is over the limit of {MAX_ROWS:,} rows")
+    if not slices:
+        raise ValueError("there are no rows below the header")
+    return slices
 
 
 def _number(row: _Row, column: str, decimal_comma: bool) -> float:
@@ -150,9 +165,9 @@ def _stix_labels(uv: np.ndarray) -> list[str] | None:
     """Name the rows if they are STIX's, so the uncalibrated ones are known without a label."""
     points = stix_uv(finest=True)
     known = np.concatenate([points, -points])
-    finite = np.isfinite(uv).all(axis=1)
-    gaps = np.abs(uv[:MAX_ROWS, None] - known).max(axis=-1)
-    if len(uv) > MAX_ROWS or not np.all(gaps[finite].min(axis=1) < 2e-5):
+    finite = np.isfinite(uv[:, 0] + uv[:, 1])
+    gaps = np.abs(uv[:, None] - known).max(axis=-1)
+    if not np.all(gaps[finite].min(axis=1) < 2e-5):
         return None
     nearest = gaps.argmin(axis=1) % len(points)
     return [STIX_LABELS[i] if ok else "" for i, ok in zip(nearest, finite, strict=True)]

@@ -127,7 +127,7 @@ def overview(table: "pandas.DataFrame", parameters: Sequence[str]) -> str:
     """Return rows of `Fit.table` as text, a line each, with the meaning of their statuses."""
     shown = table[["name", *parameters, "chi2", "dof", "status", "on_bound", "unconstrained"]]
     statuses = [status for status in Status if str(status) in set(table["status"])]
-    lines = shown.to_string(index=False, float_format="{:.4g}".format).splitlines()
+    lines = shown.to_string(index=False, float_format="%.4g").splitlines()
     return "\n".join([*map(str.rstrip, lines), *map(_explained, statuses)])
 
 

@@ -50,7 +50,7 @@ def _stix_example(key: PRNGKeyArray) -> tuple[Array, Point]:
     truth, values, sigma = simulation.stix_flare(flare_key)
     draws = jax.random.uniform(damage_key, (2 + len(sigma),))
     (misfit, damage), rows = draws[:2], draws[2:]
-    # Half of the flares are whole. The rest lose up to a fifth of their rows, and as many are noisy.
+    # Half of the flares are whole. In the rest, up to a fifth of rows are absent and as many noisy.
     share = 0.4 * (damage - 0.5)
     absent, inflation = rows < share, jnp.where(rows > 1 - share, 5.0, 1.0)
     # Real flares are not exactly loops, and reach a reduced chi-square of 4.

@@ -89,7 +89,7 @@ def arrange(
 
     used = used[:, columns]
     values = np.where(used, values[:, columns], 0)
-    values.imag *= sign
+    np.conjugate(values, out=values, where=sign < 0)
     amplitude = np.abs(values)
     unit = amplitude.max(axis=1, initial=0) if preset.unit_free else np.ones(len(values))
     unit = np.where(unit > 0, unit, 1).astype(amplitude.dtype)
@@ -115,7 +115,7 @@ def in_slots(rows: Rows, preset: Preset) -> Rows:
     mirrored, row = np.divmod(gaps.argmin(axis=1), len(rows.uv))
     found = gaps.min(axis=1) < _MATCH_OFFSET + _MATCH_SHARE * np.linalg.norm(preset.uv, axis=1)
     values = rows.values[:, row] * found
-    values.imag *= 1 - 2 * mirrored
+    np.conjugate(values, out=values, where=mirrored == 1)
     uv = both_signs[gaps.argmin(axis=1)]
     return Rows(uv.astype("f4"), values.astype("c8"), (rows.weights[:, row] * found).astype("f4"))
 

@@ -16,10 +16,13 @@ from jaxtopo.xray.rows import Rows, in_slots
 from jaxtopo.xray.shapes import Shape, extent
 from jaxtopo.xray.sources import Loop
 
-# Most descents from the network's start end within the first stage, and nearly all by the second.
-_FIRST_STEPS, _LATER_STEPS = 5, (10, 85)
+# Steps in each stage of a descent. From the network's start, most end within the first.
+_FIRST_STEPS, _LATER_STEPS = 5, (4, 12)
+# A poor fit converges slowly, and only the winner is worth that long.
+_LAST_STEPS = (30, 200)
 # Scattered starts each take a few cautious steps, and only the most promising are followed down.
-_SCOUT_STEPS, _SCOUT_DAMPING, _FOLLOWED = 16, 10.0, 8
+_SCOUT_STEPS, _SCOUT_DAMPING = 14, 10.0
+_FOLLOWED, _FOLLOWING_STEPS = 16, (16,)
 # The search ends after a first round in which this share of the starts reach the same minimum.
 _FIRST_ROUND, _AGREEMENT = 32, 0.6
 # Starts lie on this many of the best pixels of the back-projection, mostly on the very best.
@@ -77,6 +80,7 @@ def search(
         rival[open_cases] = np.minimum(rival[open_cases], _best_elsewhere(shape, pool, winner))
         agreeing = np.mean(pool.chi2 <= winner.chi2[:, None] + 1, axis=1)
         open_cases = open_cases[agreeing < _AGREEMENT]
+    finish(shape, preset, rows, np.arange(count), best, _LAST_STEPS)
     return Search(best, starts, rival < best.chi2 + _RIVAL_MARGIN)
 
 
@@ -90,7 +94,7 @@ def _explore(shape: Shape, preset: Preset, rows: Rows, draws: np.ndarray) -> Min
     ranked = np.argsort(pool.chi2.reshape(count, starts), axis=1, kind="stable")
     chosen = np.ravel(ranked[:, :_FOLLOWED] + starts * np.arange(count)[:, None])
     followed = batching.take(pool, chosen)
-    finish(shape, preset, rows, owners[chosen], followed, _LATER_STEPS)
+    finish(shape, preset, rows, owners[chosen], followed, _FOLLOWING_STEPS)
     batching.put(pool, chosen, followed)
     return jax.tree.map(lambda leaf: leaf.reshape(count, starts, *leaf.shape[1:]), pool)
 

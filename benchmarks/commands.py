@@ -1,0 +1,42 @@
+"""The command line and the notebook, each from a cold start."""
+
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from benchmarks.harness import DATA, Case, Workload
+
+_FLARES = sorted((DATA / "xray" / "stix").glob("*.csv"))
+_NOTEBOOK = Path(__file__).resolve().parents[1] / "notebooks" / "fit_a_flare.ipynb"
+
+
+def _command(program, *arguments):
+    def run():
+        with tempfile.TemporaryDirectory() as folder:
+            command = [Path(sys.executable).with_name(program), *arguments]
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+    return Workload(run, 1)
+
+
+def _case(task, *command, needs_data=False):
+    return Case(task, "jaxtopo", partial(_command, *command), needs_data)
+
+
+CASES = [
+    _case("Command: `import jaxtopo`", "python", "-c", "import jaxtopo"),
+    _case("Command: `jaxtopo demo`", "jaxtopo", "demo"),
+    _case("Command: `jaxtopo fit`, one file", "jaxtopo", "fit", *_FLARES[:1], needs_data=True),
+    _case("Command: `jaxtopo fit`, 94 files", "jaxtopo", "fit", *_FLARES, needs_data=True),
+    _case(
+        "Command: the same, `--no-pictures`",
+        "jaxtopo",
+        "fit",
+        "--no-pictures",
+        *_FLARES,
+        needs_data=True,
+    ),
+    _case("Command: run the notebook", "jupyter-execute", _NOTEBOOK),
+]

@@ -1,0 +1,100 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas
+import pytest
+from matplotlib import image
+from typer.testing import CliRunner
+
+from jaxtopo import xray
+from jaxtopo.cli import app
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(arguments), catch_exceptions=False)
+
+
+def write_flare(path, rows=24, seed=0):
+    o = xray.demo_flare(seed)[0]
+    columns = [o.labels, *o.uv.T, o.values.real, o.values.imag, o.sigma]
+    table = pandas.DataFrame(
+        dict(zip(["label", "u", "v", "re", "im", "sigma"], columns, strict=True))
+    )
+    table[:rows].to_csv(path, index=False)
+
+
+def test_demo_shows_the_truth_beside_a_fit_that_agrees():
+    result = run("demo")
+    assert result.exit_code == 0
+    assert "truth" in result.stdout
+    row = pandas.read_csv("jaxtopo-output/demo_loop.csv").iloc[0]
+    for name in xray.Loop._fields:
+        assert abs(row[name] - row[f"{name}_truth"]) < 3 * row[f"{name}_error"]
+    assert image.imread("jaxtopo-output/demo_loop.png").std() > 0.1
+
+
+def test_fit_writes_what_the_library_finds_and_replaces_nothing():
+    write_flare("a.csv")
+    for _ in range(2):
+        assert run("fit", "a.csv", "--shape", "ellipse", "--out", "x/y").exit_code == 0
+    names = {path.name for path in Path("x/y").iterdir()}
+    assert names == {f"a_ellipse{n}.{suffix}" for n in ("", "-2") for suffix in ("csv", "png")}
+    expected = xray.fit(xray.read("a.csv")[0], "ellipse").sources[0]
+    written = pandas.read_csv("x/y/a_ellipse.csv").loc[0, list(expected._fields)]
+    np.testing.assert_allclose(written.astype(float), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["empty.csv"], "empty.csv: the file is empty"),
+        (["column.csv"], "column.csv: missing column sigma"),
+        (["ragged.csv"], "ragged.csv: line 2 has 4 values"),
+        (["few.csv"], "few.csv: too few usable rows: 3"),
+        (["absent.csv"], "absent.csv: No such file"),
+        (["."], "Is a directory"),
+        (["few.csv", "--shape", "square"], "shape must be one of"),
+        (["few.csv", "--preset", "other"], "preset must be"),
+    ],
+)
+def test_bad_input_gives_one_line_and_status_2(arguments, cause):
+    Path("empty.csv").touch()
+    Path("column.csv").write_text("u,v,re,im\n1,1,1,1\n")
+    Path("ragged.csv").write_text("u,v,re,im,sigma\n1,1,1,1\n")
+    write_flare("few.csv", rows=3)
+    result = run("fit", *arguments)
+    assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert cause in result.stderr
+    assert not Path("jaxtopo-output").exists()
+
+
+def test_a_bad_file_costs_only_its_own_result():
+    Path("other").mkdir()
+    write_flare("=$a_{$.csv")
+    write_flare("other/=$a_{$.csv", seed=1)
+    write_flare("few.csv", rows=3)
+    result = run("fit", "=$a_{$.csv", "absent.csv", "few.csv", "other/=$a_{$.csv", "--out", "out")
+    assert (result.exit_code, result.stderr.count("\n")) == (2, 2)
+    table = pandas.read_csv("out/loop_fits.csv")
+    assert table["file"].tolist() == ["'=$a_{$.csv", "other/=$a_{$.csv"]
+    assert len(list(Path("out").glob("*.png"))) == 2
+
+
+def test_a_folder_that_cannot_be_written_still_shows_the_fit():
+    write_flare("a.csv")
+    result = run("fit", "a.csv", "--out", "a.csv")
+    assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
+    assert "chi-square" in result.stdout
+
+
+def test_importing_is_silent_light_and_sets_nothing():
+    program = (
+        "import sys, jax; before = dict(jax.config.values); import jaxtopo.cli;"
+        "assert before.items() <= jax.config.values.items();"
+        "assert not {'matplotlib', 'pandas'} & set(sys.modules);"
+        "assert not jax.live_arrays()"
+    )
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")

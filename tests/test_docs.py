@@ -1,0 +1,38 @@
+"""Every example in the docstrings, the README and the docs runs."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+
+import pytest
+from matplotlib import pyplot
+
+import jaxtopo
+from tests.conftest import ROOT
+
+MODULES = [module.name for module in pkgutil.walk_packages(jaxtopo.__path__, "jaxtopo.")]
+BLOCKS = {
+    page.name: re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+}
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_docstring_examples(name):
+    failed = doctest.testmod(importlib.import_module(name)).failed
+    pyplot.close("all")
+    assert not failed
+
+
+@pytest.mark.parametrize("package", ["", ".spaces", ".xray", ".plot"])
+def test_every_public_name_has_an_example(package):
+    module = importlib.import_module(f"jaxtopo{package}")
+    public = {name: getattr(module, name) for name in module.__all__}
+    assert [n for n, item in public.items() if callable(item) and ">>>" not in item.__doc__] == []
+
+
+@pytest.mark.parametrize("page", [page for page, blocks in BLOCKS.items() if blocks])
+def test_page_examples(page):
+    exec(compile("\n".join(BLOCKS[page]), page, "exec"), {"__name__": "example"})
+    pyplot.close("all")

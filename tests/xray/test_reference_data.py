@@ -1,0 +1,77 @@
+"""Fits of the paper's loops and of real flares, against answers found by other programs."""
+
+import numpy as np
+import pytest
+
+from jaxtopo import Status, xray
+
+
+@pytest.fixture(scope="module")
+def paper(xray_data):
+    data = dict(np.load(xray_data / "paper_loops.npz"))
+    return data, xray.Observation(data["uv"], data["noisy"], 2 * np.sqrt(data["loops"][:, 2:3]))
+
+
+@pytest.fixture(scope="module")
+def flares(xray_data, reference):
+    names = [name for name in reference if name.startswith("stix/")]
+    return [(xray.read(xray_data / name)[0], reference[name]) for name in names]
+
+
+def test_the_paper_network_is_near_the_posterior_median(paper):
+    data, observation = paper
+    guess = np.stack(xray.fit(observation, preset="paper", refine=False).sources[0], axis=-1)
+    ours, limit = (
+        np.percentile(np.abs(answer - data["loops"])[:, :5], 75, axis=0)
+        for answer in (guess, data["posterior_median"])
+    )
+    assert np.all(ours < 1.25 * limit)
+
+
+def test_refined_paper_fits_reach_the_best_chi_square(paper):
+    data, observation = paper
+
+    def chi2(loops):
+        residual = (xray.visibilities(loops, data["uv"]) - data["noisy"]) / observation.sigma
+        return np.sum(np.abs(residual) ** 2, axis=-1)
+
+    found = xray.fit(observation, preset="paper").sources[0]
+    assert np.mean(chi2(found) < chi2(xray.Loop(*data["best_fit"].T)) + 1) >= 0.995
+
+
+def shuffled(o):
+    order = np.random.default_rng(0).permutation(len(o.uv))
+    return xray.Observation(o.uv[order], o.values[order], o.sigma[order], np.array(o.labels)[order])
+
+
+CHANGES = {
+    "as read": lambda o: o,
+    "shuffled": shuffled,
+    "mirrored rows": lambda o: xray.Observation(-o.uv, o.values.conj(), o.sigma, o.labels),
+    "mirrored sky": lambda o: xray.Observation(-o.uv, o.values, o.sigma, o.labels),
+    "scaled": lambda o: xray.Observation(o.uv, 1e4 * o.values, 1e4 * o.sigma, o.labels),
+}
+
+
+@pytest.mark.parametrize(
+    ("shape", "change"),
+    [*(("loop", name) for name in CHANGES), ("ellipse", "as read"), ("circle", "as read")],
+)
+def test_real_flares_reach_the_reference_chi_square(flares, shape, change):
+    observations = [CHANGES[change](observation) for observation, _ in flares]
+    reached = []
+    for o, fit, (_, known) in zip(observations, xray.fit(observations, shape), flares, strict=True):
+        residual = (xray.visibilities(fit.sources[0], o.uv) - o.values) / o.sigma
+        chi2 = np.sum(np.abs(residual[fit.used]) ** 2)
+        assert (fit.used.sum(), fit.chi2) == (24, pytest.approx(chi2, rel=1e-4))
+        assert fit.status != Status.NOT_CONVERGED
+        reached.append(chi2 < known["best_fits"][shape]["chi2"] + 1)
+    assert np.mean(reached) >= 0.97
+
+
+@pytest.mark.parametrize("shape", ["loop", "ellipse", "circle"])
+def test_parameters_follow_the_references_conventions(xray_data, reference, shape):
+    name = "stix/stix_2211120013_4-16keV.csv"
+    found = xray.fit(xray.read(xray_data / name)[0], shape).sources[0]._asdict()
+    expected = reference[name]["best_fits"][shape]
+    assert found == pytest.approx({field: expected[field] for field in found}, rel=0.02)
