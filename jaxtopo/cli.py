@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from tqdm import tqdm
 
 from jaxtopo import xray
+from jaxtopo.progress import progress_bar
 from jaxtopo.storage import csv_bytes, write_new
 from jaxtopo.xray.fitting import failure
 from jaxtopo.xray.presets import preset_named
@@ -106,10 +106,12 @@ def _report(
         if pictures:
             from jaxtopo import plot
 
-            for _, observation, result in tqdm(results, desc="drawing", disable=None, delay=2):
-                picture = plot.flare_png(observation, result, truth)
-                path = write_new(out, f"{result.name}_{result.shape}", ".png", picture)
-                tqdm.write(f"wrote {path}")
+            with progress_bar(len(results), "drawing", "picture") as bar:
+                for _, observation, result in results:
+                    picture = plot.flare_png(observation, result, truth)
+                    path = write_new(out, f"{result.name}_{result.shape}", ".png", picture)
+                    bar.write(f"wrote {path}")
+                    bar.update()
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.flatten_util import ravel_pytree
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Inexact, Int
 
@@ -41,7 +42,7 @@ class Solution(NamedTuple):
 
 
 class _Proposal(NamedTuple):
-    delta: Float[Array, " dimension"]
+    point: Point
     decrease: Float[Array, ""]
 
 
@@ -71,8 +72,7 @@ def least_squares(
     0.25
     """
     dtype = jnp.result_type(float, *jax.tree.leaves(start))
-    resolution = float(jnp.finfo(dtype).eps)
-    tolerance = 10 * resolution if tolerance is None else tolerance
+    tolerance = 10 * float(jnp.finfo(dtype).eps) if tolerance is None else tolerance
     zero = jnp.zeros(space.dimension, dtype)
     start = space.step(start, zero)
 
@@ -83,18 +83,18 @@ def least_squares(
 
     def advance(state: tuple[Solution, _Proposal]) -> tuple[Solution, _Proposal]:
         best, proposal = state
-        trial = space.step(best.point, proposal.delta)
-        best = _judge(best, proposal, trial, _linearise(residual, space, trial, zero))
-        proposal = _propose(best.model, best.damping, space.room(best.point))
-        settled = (proposal.decrease >= 0) & (proposal.decrease <= tolerance * best.model.cost)
-        stalled = jnp.all(jnp.abs(proposal.delta) <= resolution / 16)
+        best = _judge(best, proposal, _linearise(residual, space, proposal.point, zero))
+        delta, decrease = _best_step(best.model, best.damping, space.room(best.point))
+        proposal = _Proposal(space.step(best.point, delta), decrease)
+        settled = (decrease >= 0) & (decrease <= tolerance * best.model.cost)
+        stalled = jnp.all(ravel_pytree(proposal.point)[0] == ravel_pytree(best.point)[0])
         converged = (settled | stalled) & jnp.isfinite(best.model.cost)
         return best._replace(converged=converged), proposal
 
     # With an infinite cost the first trial is always taken, so the residual is traced only once.
     unknown = Quadratic(jnp.asarray(jnp.inf, dtype), zero, jnp.diag(zero))
     first = Solution(start, unknown, jnp.array(False), jnp.array(0), jnp.asarray(damping, dtype))
-    entry = _Proposal(jnp.clip(zero, *space.room(start)), unknown.cost)
+    entry = _Proposal(space.step(start, jnp.clip(zero, *space.room(start))), unknown.cost)
     with jax.default_matmul_precision("highest"):
         return jax.lax.while_loop(unfinished, advance, (first, entry))[0]
 
@@ -122,21 +122,23 @@ def _linearise(residual: Residual, space: Space, point: Point, zero: Array) -> Q
     return Quadratic(products[-1, -1], products[-1, :-1], products[:-1, :-1])
 
 
-def _judge(best: Solution, proposal: _Proposal, trial: Point, model: Quadratic) -> Solution:
+def _judge(best: Solution, proposal: _Proposal, model: Quadratic) -> Solution:
     """Keep the trial if it is better, and set the damping by how well it kept its promise."""
     better = (model.cost < best.model.cost) & jnp.isfinite(jnp.trace(model.information))
     kept = (best.model.cost - model.cost) / proposal.decrease
     factor = jnp.where(better, jnp.clip(1 - (2 * kept - 1) ** 3, 1 / _RELAX, 2), _TIGHTEN)
     damping = best.damping * jnp.where(best.steps == 0, 1, factor)
     point, model = jax.tree.map(
-        lambda new, old: jnp.where(better, new, old), (trial, model), (best.point, best.model)
+        lambda new, old: jnp.where(better, new, old),
+        (proposal.point, model),
+        (best.point, best.model),
     )
     # Damping that has decayed without limit would take many failed steps to matter again.
     return Solution(point, model, best.converged, best.steps + 1, jnp.maximum(damping, 1e-7))
 
 
-def _propose(model: Quadratic, damping: Array, room: Room) -> _Proposal:
-    """Minimise the damped model within `room`."""
+def _best_step(model: Quadratic, damping: Array, room: Room) -> tuple[Array, Array]:
+    """Minimise the damped model within `room`. Return the step, and the decrease it promises."""
     lowest, highest = room
     matrix = _regularised(model.information, damping * model.cost)
     identity = jnp.eye(len(matrix), dtype=matrix.dtype)
@@ -153,7 +155,7 @@ def _propose(model: Quadratic, damping: Array, room: Room) -> _Proposal:
     pressed = ((lowest >= 0) & (model.gradient > 0)) | ((highest <= 0) & (model.gradient < 0))
     _, delta = jax.lax.fori_loop(0, 2, solve_for_the_rest, (pressed, jnp.zeros_like(lowest)))
     slope = 2 * model.gradient + jnp.sum(model.information * delta, axis=-1)
-    return _Proposal(delta, -jnp.sum(slope * delta))
+    return delta, -jnp.sum(slope * delta)
 
 
 def _regularised(information: Array, ridge: ArrayLike) -> Array:

@@ -11,7 +11,8 @@ import numpy as np
 import optax
 from jax.tree_util import Partial
 from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
-from tqdm.auto import tqdm
+
+from jaxtopo.progress import progress_bar
 
 # More checks give a smoother bar and a finer choice of weights; each costs a validation pass.
 _CHECKS = 50
@@ -76,8 +77,7 @@ def train(
     state = (weights, optimizer.init(weights))
     best, lowest, records = weights, math.inf, []
 
-    hidden = None if progress is None else not progress
-    with tqdm(total=steps, desc="training", unit="step", disable=hidden) as bar:
+    with progress_bar(steps, "training", "step", progress) as bar:
         for first in range(0, steps, length):
             count = min(length, steps - first)
             state, *scores = _run(*losses, state, key, first, count, optimizer, length)

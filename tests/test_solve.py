@@ -79,6 +79,11 @@ def test_it_steps_back_from_nan_and_gives_up_only_on_a_nan_start():
     assert found.steps[1] == 1
 
 
+def test_a_small_answer_in_a_wide_range_keeps_its_precision():
+    found = least_squares(lambda x: jnp.log(x / 1e-3), Interval(0, 1e6), 1.5e-3)
+    assert float(found.point) == pytest.approx(1e-3, rel=1e-5)
+
+
 def test_underdetermined_steps_land_on_the_nearest_zero():
     space = Product(x=Interval(-3, 3), y=Interval(-3, 3))
     found = least_squares(lambda p: p["x"] ** 2 + p["y"] ** 2 - 1, space, {"x": 1.2, "y": 1.6})

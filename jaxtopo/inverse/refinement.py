@@ -142,13 +142,14 @@ def _with_implicit_derivative(residual: Residual, space: Space, solution: Soluti
     free = (lowest < 0) & (highest > 0) & (jnp.diag(solution.model.information) > 0)
 
     def condition(delta: Array) -> Array:
-        gradient = jax.grad(lambda d: _cost(residual, space.step(solution.point, d)))
+        gradient = jax.jacfwd(lambda d: _cost(residual, space.step(solution.point, d)))
         return jnp.where(free, gradient(jnp.where(free, delta, 0)), delta)
 
     def solve_linear(linear: Callable[[Array], Array], right: Array) -> Array:
         return jnp.linalg.solve(jax.jacfwd(linear)(jnp.zeros_like(right)), right)
 
-    zero = jnp.zeros_like(solution.model.gradient)
+    # Under vmap, JAX 0.10 needs the root to be batched like its derivative; a constant is not.
+    zero = 0 * free.astype(solution.model.cost.dtype)
     with jax.default_matmul_precision("highest"):
         delta = jax.lax.custom_root(condition, zero, lambda _, delta: delta, solve_linear)
     return space.step(solution.point, delta)

@@ -15,7 +15,7 @@ from jaxtopo.xray.sources import Source
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _BLUE, _ORANGE, _SKY = "#0072B2", "#D55E00", "#56B4E9"
-_FIGURE_SIZE = (12.0, 5.6)
+_FIGURE_SIZE, _PIXELS = (12.0, 5.6), 200
 # Up to this many rows, each has its own tick.
 _MOST_TICKS = 32
 
@@ -78,8 +78,12 @@ def source(shown: Source, truth: Source | None = None, ax: Axes | None = None) -
         )
     ax = ax or pyplot.subplots()[1]
     half = 1.2 * float(extent(shown))
-    narrowest = shown.fwhm_minor if isinstance(shown, Ellipse) else shown.fwhm
-    axis = np.linspace(-half, half, 200 if half < 40 * narrowest else 800)
+    axis = np.linspace(-half, half, _PIXELS)
+    # Anything under a few pixels wide would vanish between them.
+    least, width = 8 * half / _PIXELS, "fwhm_minor" if isinstance(shown, Ellipse) else "fwhm"
+    if getattr(shown, width) < least:
+        ax.set_title(f"drawn {least:.1f} arcsec wide; its FWHM is {getattr(shown, width):.1f}")
+        shown = shown._replace(**{width: least})
     x, y = float(shown.x) + axis, float(shown.y) + axis
 
     def brightness(of: Source) -> np.ndarray:
@@ -153,7 +157,7 @@ def _compare(observation: Observation, fit: Fit) -> _Comparison:
     if observation.batch_shape or fit.used.shape != observation.values.shape:
         raise ValueError("a picture needs one flare and its own fit, not a batch")
     used = np.flatnonzero(fit.used)
-    # Rounding groups the three orientations of each grid, which keep the user's order.
+    # STIX's grids step by 1.43 from 0.0028. The orientations of each keep the user's order.
     steps = np.round(np.log(np.hypot(*observation.uv[used].T) / 0.0028 + 1e-9) / np.log(1.43))
     rows = used[np.argsort(steps, kind="stable")]
     fitted = fit.sources[0]

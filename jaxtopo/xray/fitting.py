@@ -9,9 +9,10 @@ from typing import overload
 import jax
 import numpy as np
 from jaxtyping import PRNGKeyArray
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from jaxtopo import batching
+from jaxtopo.progress import progress_bar
 from jaxtopo.status import Status
 from jaxtopo.xray.estimation import Method, Outcome, estimate
 from jaxtopo.xray.observation import Observation
@@ -82,8 +83,7 @@ def fit(  # pyright: ignore[reportInconsistentOverload]
     exclude = [exclude] if isinstance(exclude, str) else exclude
     seed = np.zeros(2, np.uint32) if key is None else np.asarray(jax.random.key_data(key))
     total = sum(math.prod(item.batch_shape) for item in observations)
-    hidden = (total <= 1 or None) if progress is None else not progress
-    with tqdm(total=total, desc="fitting", unit="flare", disable=hidden, delay=1) as bar:
+    with progress_bar(total, "fitting", "flare", progress) as bar:
         method = Method(shape, setting, refine, extra_starts, seed)
         fits = _fit_list(observations, lambda batch: _fit_batch(method, exclude, bar, batch))
     if not alone:

@@ -63,11 +63,11 @@ def _promoted(source: Source, *grids: Array) -> tuple[Source, list[Array]]:
     """Give everything one floating dtype, and the source's fields one shape."""
     dtype = jnp.promote_types(jnp.result_type(float, *source, *grids), jnp.float32)
     try:
-        fields = jnp.broadcast_arrays(*(field.astype(dtype) for field in source))
+        fields = jnp.broadcast_arrays(*(jnp.asarray(field, dtype) for field in source))
     except ValueError:
         shapes = {name: field.shape for name, field in source._asdict().items()}
         raise ValueError(f"the source's fields do not broadcast together: {shapes}") from None
-    return source._make(fields), [grid.astype(dtype) for grid in grids]
+    return source._make(fields), [jnp.asarray(grid, dtype) for grid in grids]
 
 
 @jax.jit

@@ -23,6 +23,7 @@ _SEPARATORS = ",;\t| "
 # The header is looked for in this many lines, and this many characters of each.
 _LONGEST_PREAMBLE, _LONGEST_HEADER = 1000, 10_000
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--"}
+_SUMMARY_LABELS = {"total", "totals", "sum", "mean", "average"}
 _NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)")
 
 
@@ -109,12 +110,15 @@ def _rows(text: str) -> Iterator[_Row]:
     lines = itertools.islice(io.StringIO(text, newline=None), index + 1, None)
     for line, content in enumerate(lines, start=index + 2):
         cells = _cells(content, separator)
-        if not any(cells) or (cells[0].startswith("#") and cells[0].lower() not in _MISSING):
+        blank = all(cell.lower() in _MISSING for cell in cells)
+        if blank or (cells[0].startswith("#") and cells[0].lower() not in _MISSING):
             continue
         if len(cells) < width or any(cells[width:]):
             raise ValueError(f"line {line} has {len(cells)} values, but the header has {width}")
         pairs = list(zip(names, cells, strict=False))
         known = {name: cell for name, cell in pairs if name in _KNOWN_COLUMNS}
+        if known.get("label", "").lower() in _SUMMARY_LABELS:
+            raise ValueError(f"line {line} is a {known['label']!r}, not a visibility: remove it")
         yield _Row(line, known, tuple(cell for name, cell in pairs if name not in _KNOWN_COLUMNS))
 
 

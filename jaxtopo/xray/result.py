@@ -96,7 +96,7 @@ class Fit:
         lines = [title, " " * 14 + "".join(f"{heading:>12}" for heading in columns)]
         for index, name in enumerate(self._names):
             numbers = "".join(
-                f"{float(column[index]):>12.{2 if heading == 'error' else 4}g}"
+                f"{float(column[index]):>12.{2 if heading == 'error' else 5}g}"
                 for heading, column in columns.items()
             )
             flags = {"on a bound": self.on_bound[0], "unconstrained": self.unconstrained[0]}

@@ -68,6 +68,12 @@ def test_gradient_is_that_of_the_minimum_even_for_closed_over_values(float64):
     assert float(by_stretch) == pytest.approx(-float(rate(data, 1.0)), rel=1e-6)
 
 
+def test_gradients_pass_through_a_batch_with_a_bad_row():
+    data = jnp.array([[1.0, 2.0, 3.0], [1.0, np.nan, 3.0]])
+    slopes = jax.grad(lambda data: jt.refine(level, LINE, 5.0, data, 1.0).point[0])(data)
+    np.testing.assert_allclose(slopes, [[1 / 3] * 3, [0] * 3], rtol=1e-5)
+
+
 def test_a_minimum_on_a_bound_has_no_gradient():
     value, slope = jax.value_and_grad(lambda d: jt.refine(level, LINE, 1, level(d), 1).point)(20.0)
     assert (value, slope) == (10, 0)

@@ -32,6 +32,7 @@ SAME = {
     "upper case and spaces": CLEAN.upper().replace(",", " , "),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,,,,\n"),
     "title": 'STIX "flare, u and v in 1/arcsec\nlabel u v re im sigma\n\n' + CLEAN,
+    "a row of dashes": HEADER + ",-,-,-,-,-\n" + BODY,
     "comments": "# " + CLEAN + "# the end\n",
     "other order": each_line(lambda line: ",".join(line.split(",")[::-1])),
     "index column": "," + HEADER + "".join(f"{i},{r}\n" for i, r in enumerate(BODY.splitlines())),
@@ -88,6 +89,7 @@ REFUSED = {
     "line 3: im is '1.000'.*decimal comma": SAME["decimal commas"].replace(";3;", ";1.000;"),
     "line 3: im is 'three'": CLEAN.replace(",3,", ",three,"),
     "limit of 10,000 rows": HEADER + 5001 * BODY,
+    "line 4 is a 'Total'": CLEAN + "Total,1,1,1,1,1\n",
     "line 4: u is 'u'": CLEAN + CLEAN,
     "lines 2 and 3 have the same u and v": "band,u,v,re,im,sigma\na,1,1,1,1,1\nb,1,1,2,2,1\n",
 }
