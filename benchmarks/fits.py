@@ -4,12 +4,14 @@ import json
 import time
 from functools import partial
 
+import jax
 import numpy as np
 
 from benchmarks import numpy_peer
 from benchmarks.forward import PAPER_BOUNDS, UV, paper_loops
 from benchmarks.harness import DATA, Case, Workload
-from jaxtopo import xray
+from jaxtopo import Status, xray
+from jaxtopo.xray.simulation import stix_flare
 
 # SciPy is timed on this many of the paper's loops.
 _PEER_COUNT = 300
@@ -82,6 +84,21 @@ def _fresh_paper_fits(count):
     return Workload(partial(xray.fit, observation, preset="paper", progress=False), count, accuracy)
 
 
+def _simulated_stix(rows):
+    truth, values, sigma = jax.vmap(stix_flare)(jax.random.split(jax.random.key(2027), 2000))
+    observation = xray.Observation(xray.stix_uv()[rows], values[:, rows], sigma[:, rows])
+
+    def accuracy(fit):
+        missed = _chi2(_loops_of(fit), observation) > _chi2(np.stack(truth, -1), observation) + 1
+        silent = missed & (fit.status == Status.OK)
+        return {
+            "% worse than the truth": 100 * missed.mean(),
+            "% worse, yet ok": 100 * silent.mean(),
+        }
+
+    return Workload(partial(xray.fit, observation, progress=False), len(values), accuracy)
+
+
 def _real_flares():
     reference = json.loads((DATA / "xray" / "reference.json").read_text())
     names = [name for name in reference if name.startswith("stix/")]
@@ -151,4 +168,6 @@ CASES = [
         Case(f"Fit {count:,} new paper loops", "jaxtopo", partial(_fresh_paper_fits, count))
         for count in (20_000, 200_000)
     ),
+    Case("Fit 2,000 simulated STIX flares", "jaxtopo", partial(_simulated_stix, slice(None))),
+    Case("Fit them from the 9 finest rows", "jaxtopo", partial(_simulated_stix, slice(15, None))),
 ]

@@ -48,7 +48,7 @@ def _image():
 CASES = [
     *(
         Case(f"Visibilities, batch of {count:,}", contender, partial(build, count))
-        for count in (1, 2000, 20_000, 200_000)
+        for count in (1, 2000, 100_000, 1_000_000)
         for contender, build in (("jaxtopo", _ours), ("NumPy", _numpy))
     ),
     Case("Image, 256 x 256", "jaxtopo", _image),

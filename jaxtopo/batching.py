@@ -1,10 +1,14 @@
 """Run a compiled kernel over any number of rows, at a few fixed batch sizes."""
 
+import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jaxtyping import PyTree
 
 
@@ -42,3 +46,32 @@ def map_rows(kernel: Callable[[PyTree], PyTree], rows: PyTree, sizes: Sequence[i
         results.append(kernel(take(rows, index)))
         done += size
     return take(concatenate(results), slice(count))
+
+
+def map_chunks(
+    kernel: Callable[[PyTree], PyTree], tree: PyTree, batch: tuple[int, ...], size: int
+) -> PyTree:
+    """Apply `kernel` to `size` rows at a time, inside `jit`. `batch` gives the leading axes.
+
+    Unlike `jax.lax.map`, it compiles `kernel` once: the last chunk overlaps the one before.
+
+    >>> map_chunks(lambda x: 2 * x, jnp.arange(5), batch=(5,), size=2).tolist()
+    [0, 2, 4, 6, 8]
+    """
+    count = math.prod(batch)
+    rows = jax.tree.map(lambda leaf: leaf.reshape((count, *leaf.shape[len(batch) :])), tree)
+
+    def chunk(index: Any) -> PyTree:
+        return kernel(jax.tree.map(lambda x: lax.dynamic_slice_in_dim(x, index * size, size), rows))
+
+    def fill(index: Any, results: PyTree) -> PyTree:
+        write = functools.partial(lax.dynamic_update_slice_in_dim, start_index=index * size, axis=0)
+        return jax.tree.map(write, results, chunk(index))
+
+    if count <= size:
+        results = kernel(rows)
+    else:
+        shapes = jax.eval_shape(chunk, 0)
+        blank = jax.tree.map(lambda leaf: jnp.zeros((count, *leaf.shape[1:]), leaf.dtype), shapes)
+        results = lax.fori_loop(0, math.ceil(count / size), fill, blank)
+    return jax.tree.map(lambda leaf: leaf.reshape((*batch, *leaf.shape[1:])), results)

@@ -10,14 +10,14 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Inexact, Int
 
 from jaxtopo.numerics import as_real, solve_positive
-from jaxtopo.spaces.base import Point, Room, Space
+from jaxtopo.spaces.base import Point, Space
 
 Residual = Callable[[Point], Inexact[Array, "..."]]
 
 # The damping term is damping * cost * |delta|^2, so it does not depend on the residual's scale and
 # vanishes at a root. A higher first value is safer from a poor start, and slower from a good one.
 FIRST_DAMPING = 0.1
-# The most that one good step lowers the damping by, and what one failed step raises it by.
+# The most that one good step lowers the damping by, and the least that a failed one raises it by.
 _RELAX, _TIGHTEN = 5.0, 6.0
 # A standard error above this share of the range is more than half that of knowing nothing.
 UNCONSTRAINED_ERROR = 0.5 / 12**0.5
@@ -42,8 +42,11 @@ class Solution(NamedTuple):
 
 
 class _Proposal(NamedTuple):
+    """The next trial, the decrease that it promises, and the damping that would halve its step."""
+
     point: Point
     decrease: Float[Array, ""]
+    halving: Float[Array, ""]
 
 
 def least_squares(
@@ -84,9 +87,8 @@ def least_squares(
     def advance(state: tuple[Solution, _Proposal]) -> tuple[Solution, _Proposal]:
         best, proposal = state
         best = _judge(best, proposal, _linearise(residual, space, proposal.point, zero))
-        delta, decrease = _best_step(best.model, best.damping, space.room(best.point))
-        proposal = _Proposal(space.step(best.point, delta), decrease)
-        settled = (decrease >= 0) & (decrease <= tolerance * best.model.cost)
+        proposal = _propose(space, best)
+        settled = (proposal.decrease >= 0) & (proposal.decrease <= tolerance * best.model.cost)
         stalled = jnp.all(ravel_pytree(proposal.point)[0] == ravel_pytree(best.point)[0])
         converged = (settled | stalled) & jnp.isfinite(best.model.cost)
         return best._replace(converged=converged), proposal
@@ -94,7 +96,7 @@ def least_squares(
     # With an infinite cost the first trial is always taken, so the residual is traced only once.
     unknown = Quadratic(jnp.asarray(jnp.inf, dtype), zero, jnp.diag(zero))
     first = Solution(start, unknown, jnp.array(False), jnp.array(0), jnp.asarray(damping, dtype))
-    entry = _Proposal(space.step(start, jnp.clip(zero, *space.room(start))), unknown.cost)
+    entry = _Proposal(space.step(start, jnp.clip(zero, *space.room(start))), *[unknown.cost] * 2)
     with jax.default_matmul_precision("highest"):
         return jax.lax.while_loop(unfinished, advance, (first, entry))[0]
 
@@ -126,21 +128,22 @@ def _judge(best: Solution, proposal: _Proposal, model: Quadratic) -> Solution:
     """Keep the trial if it is better, and set the damping by how well it kept its promise."""
     better = (model.cost < best.model.cost) & jnp.isfinite(jnp.trace(model.information))
     kept = (best.model.cost - model.cost) / proposal.decrease
-    factor = jnp.where(better, jnp.clip(1 - (2 * kept - 1) ** 3, 1 / _RELAX, 2), _TIGHTEN)
-    damping = best.damping * jnp.where(best.steps == 0, 1, factor)
+    relaxed = best.damping * jnp.clip(1 - (2 * kept - 1) ** 3, 1 / _RELAX, 2)
+    # Damping that has decayed to nothing would otherwise take many failed steps to matter again.
+    tightened = jnp.fmax(best.damping * _TIGHTEN, proposal.halving)
+    damping = jnp.where(best.steps == 0, best.damping, jnp.where(better, relaxed, tightened))
     point, model = jax.tree.map(
         lambda new, old: jnp.where(better, new, old),
         (proposal.point, model),
         (best.point, best.model),
     )
-    # Damping that has decayed without limit would take many failed steps to matter again.
-    return Solution(point, model, best.converged, best.steps + 1, jnp.maximum(damping, 1e-7))
+    return Solution(point, model, best.converged, best.steps + 1, damping)
 
 
-def _best_step(model: Quadratic, damping: Array, room: Room) -> tuple[Array, Array]:
-    """Minimise the damped model within `room`. Return the step, and the decrease it promises."""
-    lowest, highest = room
-    matrix = _regularised(model.information, damping * model.cost)
+def _propose(space: Space, best: Solution) -> _Proposal:
+    """Minimise the damped model within the room that the space allows."""
+    model, (lowest, highest) = best.model, space.room(best.point)
+    matrix = _regularised(model.information, best.damping * model.cost)
     identity = jnp.eye(len(matrix), dtype=matrix.dtype)
 
     def solve_for_the_rest(_: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -154,8 +157,9 @@ def _best_step(model: Quadratic, damping: Array, room: Room) -> tuple[Array, Arr
     # second time with whatever left the room held at its edge.
     pressed = ((lowest >= 0) & (model.gradient > 0)) | ((highest <= 0) & (model.gradient < 0))
     _, delta = jax.lax.fori_loop(0, 2, solve_for_the_rest, (pressed, jnp.zeros_like(lowest)))
-    slope = 2 * model.gradient + jnp.sum(model.information * delta, axis=-1)
-    return delta, -jnp.sum(slope * delta)
+    rise = jnp.sum(model.information * delta * delta[:, None])
+    decrease = -2 * jnp.sum(model.gradient * delta) - rise
+    return _Proposal(space.step(best.point, delta), decrease, rise / jnp.sum(delta**2) / model.cost)
 
 
 def _regularised(information: Array, ridge: ArrayLike) -> Array:

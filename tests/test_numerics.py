@@ -40,6 +40,16 @@ def test_noise_has_sigma_in_each_part(clean):
     assert float(noisy.std()) == pytest.approx(3.0, rel=0.02)
 
 
+@pytest.mark.parametrize("batch", [(), (0,), (4,), (3, 5)])
+def test_map_chunks_gives_the_values_and_gradients_of_one_call(batch):
+    def squares(x):
+        return batching.map_chunks(lambda rows: (rows**2).sum(axis=1), x, batch, size=4)
+
+    x = jax.random.normal(jax.random.key(0), (*batch, 2))
+    np.testing.assert_allclose(squares(x), (x**2).sum(axis=-1), rtol=1e-6)
+    np.testing.assert_allclose(jax.grad(lambda x: squares(x).sum())(x), 2 * x)
+
+
 @pytest.mark.parametrize("count", [1, 4, 5, 15, 16, 33, 100])
 def test_map_rows_uses_only_the_given_sizes(count):
     seen = set()

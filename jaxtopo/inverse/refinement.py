@@ -1,7 +1,6 @@
 """Least-squares refinement of a proposed point, and the verdict on the result."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from jax.tree_util import Partial
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Inexact, Int
 
+from jaxtopo.batching import map_chunks
 from jaxtopo.inverse.model import batch_shape
 from jaxtopo.numerics import as_float, as_real
 from jaxtopo.solve import Residual, Solution, least_squares
@@ -106,13 +106,8 @@ def _refine(
 
     # A step of zero gives every part of the guess the whole batch shape, and the data's dtype.
     guess = space.step(guess, jnp.zeros((*batch, space.dimension), data.real.dtype))
-    rows = jax.tree.map(
-        lambda leaf: leaf.reshape((math.prod(batch), *leaf.shape[len(batch) :])),
-        (guess, data, sigma),
-    )
-    refine_row = functools.partial(_refine_row, forward, space, max_steps)
-    result = jax.lax.map(lambda row: refine_row(*row), rows, batch_size=_CHUNK)
-    return jax.tree.map(lambda leaf: leaf.reshape((*batch, *leaf.shape[1:])), result)
+    refine_rows = jax.vmap(functools.partial(_refine_row, forward, space, max_steps))
+    return map_chunks(lambda rows: refine_rows(*rows), (guess, data, sigma), batch, _CHUNK)
 
 
 def _refine_row(

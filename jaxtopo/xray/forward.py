@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Complex, Float
 
+from jaxtopo.batching import map_chunks
 from jaxtopo.numerics import cos_sin, for_jit, unfused
 from jaxtopo.xray import parabola
 from jaxtopo.xray.sources import Circle, Ellipse, Loop, Source
@@ -20,6 +21,9 @@ FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 _TAPER = 2 * (math.pi / FWHM_PER_SIGMA) ** 2
 # XLA's CPU loops take this many frequencies at once, and any remainder one at a time.
 _VECTOR_WIDTH = 8
+# An array of more values than this gets new pages from the system each time, which costs as much
+# as computing it. A padded result that large is made and trimmed a chunk of sources at a time.
+_LARGE, _CHUNK = 2**22, 8192
 
 
 def visibilities(source: Source, uv: ArrayLike) -> Complex[Array, "*batch rows"]:
@@ -78,7 +82,13 @@ def _visibilities(source: Source, uv: Array) -> Array:
     if len(uv) % _VECTOR_WIDTH == 0:
         return _transform(source, *uv.T)
     padded = jnp.pad(uv, ((0, -len(uv) % _VECTOR_WIDTH), (0, 0)))
-    return unfused(lambda: _transform(source, *padded.T))[..., : len(uv)]
+
+    def transform(source: Source) -> Array:
+        return unfused(lambda: _transform(source, *padded.T))[..., : len(uv)]
+
+    if source.x.size * len(padded) < _LARGE:
+        return transform(source)
+    return map_chunks(transform, source, source.x.shape, _CHUNK)
 
 
 def _transform(source: Source, u: Array, v: Array) -> Array:

@@ -17,7 +17,7 @@ from jaxtopo.xray.shapes import Shape, extent
 from jaxtopo.xray.sources import Loop
 
 # Steps in each stage of a descent. From the network's start, most end within the first.
-_FIRST_STEPS, _LATER_STEPS = 5, (4, 12)
+_FIRST_STEPS, _LATER_STEPS = 4, (4, 12)
 # A poor fit converges slowly, and only the winner is worth that long.
 _LAST_STEPS = (30, 200)
 # Scattered starts each take a few cautious steps, and only the most promising are followed down.

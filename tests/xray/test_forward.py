@@ -100,6 +100,14 @@ def test_fields_broadcast_and_agree_with_vmap():
     np.testing.assert_allclose(batch[1], mapped, atol=1e-6)
 
 
+def test_a_very_large_batch_gives_what_a_small_one_does():
+    x = np.linspace(-50, 50, 140_001)
+    large = xray.visibilities(LOOP._replace(x=x), UV)
+    np.testing.assert_allclose(
+        large[::1000], xray.visibilities(LOOP._replace(x=x[::1000]), UV), 1e-5
+    )
+
+
 def test_precision_follows_the_inputs(float64):
     assert xray.visibilities(LOOP, UV).dtype == np.complex128
     assert xray.visibilities(LOOP, UV.astype("f4")).dtype == np.complex64
