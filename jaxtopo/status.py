@@ -56,5 +56,5 @@ _MESSAGES = {
     Status.TOO_FEW_DATA: "Too few usable data are left to fix the parameters.",
     Status.UNREFINED: "This is the network's answer alone. Refine it for the best fit.",
     Status.NO_NETWORK: "The network was not trained for data like these. Let the solver refine.",
-    Status.AMBIGUOUS: "A quite different answer fits the data about as well. More data are needed.",
+    Status.AMBIGUOUS: "A quite different answer may fit about as well. More data are needed.",
 }

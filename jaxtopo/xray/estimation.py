@@ -20,6 +20,8 @@ from jaxtopo.xray.sources import Loop
 # A source must lower chi-square by this much, in units of the misfit that it leaves. The best loop
 # in pure noise does so less than once in a thousand.
 _LEAST_SIGNIFICANCE = 40.0
+# If no amplitude reaches this share of the fitted flux, the rows are too fine to pin the source.
+_LEAST_SEEN = 0.5
 
 
 class Method(NamedTuple):
@@ -74,7 +76,9 @@ def _refined(method: Method, rows: Rows, dof: np.ndarray) -> Outcome:
         method.shape, method.preset, rows, dof, method.extra_starts, method.seed
     )
     status = verdict(best.chi2, dof, best.converged)
-    status[ambiguous] = Status.AMBIGUOUS
+    flux = method.shape.kind(*best.parameters.T).flux
+    mostly_unseen = np.abs(rows.values).max(axis=1) < _LEAST_SEEN * flux
+    status[ambiguous | (mostly_unseen & (status == Status.OK))] = Status.AMBIGUOUS
     no_source = np.sum(np.square(np.abs(rows.values) * rows.weights, dtype=float), axis=1)
     faint = no_source < best.chi2 + _LEAST_SIGNIFICANCE * np.maximum(1, best.chi2 / dof)
     status[faint & np.isfinite(best.chi2)] = Status.NO_SIGNAL

@@ -35,6 +35,7 @@ def visibilities(source: Source, uv: ArrayLike) -> Complex[Array, "*batch rows"]
         source: A `Circle`, `Ellipse` or `Loop`, whose fields may be batched.
         uv: Spatial frequencies in 1/arcsec, of shape (rows, 2).
 
+    >>> import numpy as np
     >>> values = visibilities(Circle(x=25.0, y=0.0, flux=2.0, fwhm=0.0), [[0.0, 0.0], [0.01, 0.0]])
     >>> np.allclose(values, [2, 2j], atol=1e-5)
     True
@@ -50,7 +51,7 @@ def image(source: Source, x: ArrayLike, y: ArrayLike) -> Float[Array, "*batch y 
         x: The centres of the columns, in arcsec.
         y: The centres of the rows, in arcsec. The result is indexed `[..., y, x]`.
 
-    >>> axis = np.arange(-40.0, 41.0)
+    >>> axis = jnp.arange(-40.0, 41.0)
     >>> round(float(image(Circle(x=5.0, y=0.0, flux=100.0, fwhm=10.0), axis, axis).sum()), 2)
     100.0
     """

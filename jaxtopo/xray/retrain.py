@@ -20,11 +20,7 @@ STEPS, _BATCH_SIZE, _LEARNING_RATE = 30_000, 512, 0.004
 
 
 def train_network(preset: str, seed: int = 0, steps: int = STEPS) -> Inverse:
-    """Train the network of `preset` on simulated flares alone.
-
-    >>> train_network("paper", steps=2).data_shape  # doctest: +SKIP
-    (63,)
-    """
+    """Train the network of `preset` on simulated flares alone."""
     setting = preset_named(preset)
     space = proposal.relative_space(setting)
     return learn_inverse_from_simulator(

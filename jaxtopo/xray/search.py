@@ -4,6 +4,7 @@ import functools
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
@@ -25,8 +26,10 @@ _SCOUT_STEPS, _SCOUT_DAMPING = 14, 10.0
 _FOLLOWED, _FOLLOWING_STEPS = 16, (16,)
 # The search ends after a first round in which this share of the starts reach the same minimum.
 _FIRST_ROUND, _AGREEMENT = 32, 0.6
-# Starts lie on this many of the best pixels of the back-projection, mostly on the very best.
-_PEAKS = 30
+# Starts lie where the back-projection is above this share of its peak, and mostly near the top. So
+# they crowd on a clear source, and spread out where sidelobes are nearly as high.
+_PEAK_FLOOR, _PEAK_POWER = 0.3, 2
+_PEAKS = 128
 # A source somewhere else is a rival if its chi-square is within this of the best.
 _RIVAL_MARGIN = 4.0
 
@@ -109,7 +112,7 @@ def _spread_draws(count: int, seed: np.ndarray) -> Float[np.ndarray, "count 5"]:
 def _scatter(preset: Preset, rows: Rows, draws: np.ndarray) -> Loop:
     """Return loops of every kind, on the peaks of each observation's back-projection."""
     width, length, turn, bend, place = draws.T
-    peaks = rows.map(functools.partial(_peaks, preset.reach))[:, (_PEAKS * place**3).astype(int)]
+    peaks = rows.map(functools.partial(_peaks, preset.reach))[:, (_PEAKS * place).astype(int)]
     # The minima that are hard to reach are thin, long and nearly straight, so those are favoured.
     narrowest, widest = preset.fwhm[0], min(preset.fwhm[1], 30.0)
     fields = Loop(
@@ -128,7 +131,8 @@ def _scatter(preset: Preset, rows: Rows, draws: np.ndarray) -> Loop:
 def _peaks(reach: float, uv: Array, values: Array, weights: Array) -> Float[Array, "batch peaks 2"]:
     def one(values: Array, weights: Array) -> Array:
         grid, match = proposal.back_projection(reach, uv, values, weights)
-        return grid[jax.lax.top_k(match, _PEAKS)[1]]
+        shares = jnp.cumsum(jnp.maximum(match / match.max() - _PEAK_FLOOR, 0) ** _PEAK_POWER)
+        return grid[jnp.searchsorted(shares, shares[-1] * (jnp.arange(_PEAKS) + 0.5) / _PEAKS)]
 
     return jax.vmap(one)(values, weights)
 

@@ -144,6 +144,7 @@ def test_what_does_not_hold_is_said():
     # On a lattice of frequencies, sources 50 arcsec apart give the same data.
     lattice = 0.02 * np.array([(u, v) for u in range(-1, 2) for v in range(1, 4)])
     assert verdict(xray.Circle(5, 5, 7, 5), lattice, "circle").status == Status.AMBIGUOUS
+    assert verdict(xray.Circle(5, 5, 30, 32), UV[15:], "circle").status == Status.AMBIGUOUS
     assert verdict(LOOP._replace(y=103.0)).on_bound[0].y
     assert xray.fit(observe(LOOP._replace(eccentricity=0.0))).unconstrained[0].angle
 

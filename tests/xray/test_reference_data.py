@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from jaxtopo import Status, xray
+from jaxtopo.xray import proposal, retrain
+from jaxtopo.xray.presets import PAPER
 
 
 @pytest.fixture(scope="module")
@@ -18,14 +20,18 @@ def flares(xray_data, reference):
     return [(xray.read(xray_data / name)[0], reference[name]) for name in names]
 
 
-def test_the_paper_network_is_near_the_posterior_median(paper):
-    data, observation = paper
-    guess = np.stack(xray.fit(observation, preset="paper", refine=False).sources[0], axis=-1)
+def against_posterior_median(loops, data):
     ours, limit = (
         np.percentile(np.abs(answer - data["loops"])[:, :5], 75, axis=0)
-        for answer in (guess, data["posterior_median"])
+        for answer in (np.stack(loops, axis=-1), data["posterior_median"])
     )
-    assert np.all(ours < 1.25 * limit)
+    return ours / limit
+
+
+def test_the_paper_network_is_near_the_posterior_median(paper):
+    data, observation = paper
+    guess = xray.fit(observation, preset="paper", refine=False).sources[0]
+    assert np.all(against_posterior_median(guess, data) < 1.25)
 
 
 def test_refined_paper_fits_reach_the_best_chi_square(paper):
@@ -75,3 +81,11 @@ def test_parameters_follow_the_references_conventions(xray_data, reference, shap
     found = xray.fit(xray.read(xray_data / name)[0], shape).sources[0]._asdict()
     expected = reference[name]["best_fits"][shape]
     assert found == pytest.approx({field: expected[field] for field in found}, rel=0.02)
+
+
+@pytest.mark.slow
+def test_a_network_retrained_from_another_seed_is_as_good(paper):
+    data, _ = paper
+    network = retrain.train_network("paper", seed=1)
+    guess = proposal.propose(PAPER, network, PAPER.uv, data["noisy"], np.ones(data["noisy"].shape))
+    assert np.all(against_posterior_median(guess, data) < 1.25)
