@@ -1,5 +1,6 @@
 """Run a compiled kernel over any number of rows, at a few fixed batch sizes."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Callable, Sequence
@@ -10,6 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import PyTree
+
+
+def static() -> Any:
+    """Declare a dataclass field that is part of a pytree's structure, not one of its arrays."""
+    return dataclasses.field(metadata={"static": True})
 
 
 def take(tree: PyTree, index: Any) -> PyTree:

@@ -1,9 +1,25 @@
-"""The package's network."""
+"""The package's network, and how any linen module is called."""
+
+import inspect
+from typing import Any, cast
 
 import flax.linen as nn
-from jaxtyping import Array, Float
+import jax
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree
+
+Network = nn.Module
+Variables = dict[str, PyTree]
+"""A module's collections: "params", which are trained, and any others, such as batch statistics."""
 
 _ACTIVATIONS = {"silu": nn.silu, "relu": nn.relu, "tanh": nn.tanh, "gelu": nn.gelu}
+# The names under which modules ask whether they are in training, and the answer that means yes.
+_MODES = {
+    "train": True,
+    "training": True,
+    "is_training": True,
+    "deterministic": False,
+    "use_running_average": False,
+}
 MAX_DEPTH = 256
 
 
@@ -11,7 +27,7 @@ class MLP(nn.Module):
     """A multilayer perceptron with `depth` hidden layers of `width` units.
 
     With `residual`, the hidden layers after the first are paired into blocks with a skip
-    connection, so `depth` must be odd.
+    connection, so `depth` must be odd. In training, a share `dropout` of each hidden layer is off.
 
     >>> import jax, jax.numpy as jnp
     >>> network = MLP(outputs=2, width=16, depth=3)
@@ -25,6 +41,7 @@ class MLP(nn.Module):
     depth: int = 5
     activation: str = "silu"
     residual: bool = True
+    dropout: float = 0.0
 
     def __post_init__(self) -> None:
         if min(self.outputs, self.width, self.depth) < 1 or self.depth > MAX_DEPTH:
@@ -33,12 +50,20 @@ class MLP(nn.Module):
             raise ValueError(f"activation must be in {list(_ACTIVATIONS)}, not {self.activation!r}")
         if self.residual and self.depth % 2 == 0:
             raise ValueError(f"a residual MLP has an odd depth, not {self.depth}")
+        if not 0 <= self.dropout < 1:
+            raise ValueError(f"dropout must be at least 0 and below 1, not {self.dropout}")
         super().__post_init__()
 
     @nn.compact
-    def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
+    def __call__(
+        self, x: Float[Array, "*batch inputs"], train: bool = False
+    ) -> Float[Array, "*batch outputs"]:
         """Map inputs to outputs."""
-        activation = _ACTIVATIONS[self.activation]
+        dropout = nn.Dropout(self.dropout, deterministic=not train)
+
+        def activation(x: Array) -> Array:
+            return dropout(_ACTIVATIONS[self.activation](x))
+
         layers = [nn.Dense(self.width, name=f"hidden_{index}") for index in range(self.depth)]
         x = layers[0](x)
         if self.residual:
@@ -49,7 +74,38 @@ class MLP(nn.Module):
                 x = layer(activation(x))
         return nn.Dense(self.outputs, name="output")(activation(x))
 
-    def describe(self) -> dict[str, int | str | bool]:
+    def describe(self) -> dict[str, int | float | str | bool]:
         """Return the keywords that build this network again."""
-        names = ("outputs", "width", "depth", "activation", "residual")
+        names = ("outputs", "width", "depth", "activation", "residual", "dropout")
         return {name: getattr(self, name) for name in names}
+
+
+def initial_variables(network: Network, key: PRNGKeyArray, inputs: Array) -> Variables:
+    """Return new variables for inputs like one row `inputs`."""
+    return dict(network.init(key, inputs[None], **_mode(network, training=False)))
+
+
+def apply(
+    network: Network, variables: Variables, inputs: Float[Array, "*batch inputs"]
+) -> Float[Array, "*batch outputs"]:
+    """Run a trained network. It always sees one batch axis, as most modules expect."""
+    rows = inputs.reshape(-1, inputs.shape[-1])
+    # A GPU or TPU would otherwise round to three digits, which is more than the network's error.
+    with jax.default_matmul_precision("highest"):
+        outputs = cast(Array, network.apply(variables, rows, **_mode(network, training=False)))
+    return outputs.reshape(*inputs.shape[:-1], *outputs.shape[1:])
+
+
+def apply_in_training(
+    network: Network, variables: Variables, inputs: Float[Array, "batch inputs"], key: PRNGKeyArray
+) -> tuple[Float[Array, "batch outputs"], Variables]:
+    """Run a network with its dropout on. Also return the collections that it keeps up itself."""
+    tracked = [name for name in variables if name != "params"]
+    mode = _mode(network, training=True)
+    outputs, updated = network.apply(variables, inputs, rngs=key, mutable=tracked, **mode)
+    return outputs, dict(updated)
+
+
+def _mode(network: Network, training: bool) -> dict[str, Any]:
+    asked = inspect.signature(network.__call__).parameters
+    return {name: yes == training for name, yes in _MODES.items() if name in asked}

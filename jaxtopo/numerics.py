@@ -1,5 +1,6 @@
 """Arithmetic that stays finite at singular points, and fast on a CPU."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,15 +10,33 @@ import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Inexact, PRNGKeyArray
 
+ONE_SIGMA = 0.6827
+"""The share of a Gaussian that lies within one standard deviation of its mean."""
+
 # Minimax fits on [-1/2, 1/2] turns, in powers of turns^2. Both are good to 1e-7 before rounding.
 _COSINE = (1.0, -19.7392058, 64.9391622, -85.4507696, 60.1719067, -25.9814618, 6.54589337)
 _SINE_OVER_TURNS = (6.28318282, -41.3414214, 81.5961839, -76.5801008, 41.2053959, -12.2712636)
+# This many squarings tell apart eigenvalues that differ by a thousandth of the matrix's size.
+_SQUARINGS = 16
+_LONGEST_UNROLLED = 8
 
 
 def as_float(x: Any) -> Inexact[Array, "..."]:
     """Return `x` as a JAX array, promoting integers and keeping floats as they are."""
     x = jnp.asarray(x)
     return x if jnp.issubdtype(x.dtype, jnp.inexact) else x.astype(float)
+
+
+def require_counts(**counts: Any) -> None:
+    """Raise unless each named argument is a whole number, at least 1."""
+    for name, count in counts.items():
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise ValueError(f"{name} must be a whole number, at least 1, not {count!r}")
+
+
+def key_or_default(key: PRNGKeyArray | None) -> PRNGKeyArray:
+    """Return `key`, or else a fixed one, so that a rerun repeats."""
+    return jax.random.key(0) if key is None else key
 
 
 def for_jit(x: Any) -> Any:
@@ -81,6 +100,45 @@ def norm(x: Float[Array, "*batch n"]) -> Float[Array, "*batch"]:
     return jnp.where(origin, 0, jnp.sqrt(jnp.where(origin, 1, squared)))
 
 
+def angle_between(a: Float[Array, "*batch n"], b: Float[Array, "*batch n"]) -> Array:
+    """Return the angle between unit vectors in radians. Unlike arccos, it is exact near 0."""
+    return 2 * jnp.arctan2(norm(a - b), norm(a + b))
+
+
+def outer(a: Float[Array, "*batch n"]) -> Float[Array, "*batch n n"]:
+    """Return the outer product of the last axis with itself."""
+    return a[..., :, None] * a[..., None, :]
+
+
+def matrix_product(a: Float[Array, "*batch n k"], b: Float[Array, "*batch k m"]) -> Array:
+    """Multiply small matrices by multiply and add: exact on any device, and fast in a batch."""
+    if a.shape[-1] > _LONGEST_UNROLLED:
+        return jnp.matmul(a, b, precision="highest")
+    return functools.reduce(
+        jnp.add, (a[..., k, None] * b[..., None, k, :] for k in range(a.shape[-1]))
+    )
+
+
+def top_eigenvector(matrix: Float[Array, "*batch n n"]) -> Float[Array, "*batch n"]:
+    """Return a symmetric matrix's top unit eigenvector, with its largest entry positive.
+
+    Repeated squaring has a finite gradient where eigenvalues coincide, and `eigh` does not.
+    """
+    identity = jnp.eye(matrix.shape[-1], dtype=matrix.dtype)
+
+    def square(_: Array, power: Array) -> Array:
+        power = matrix_product(power, power)
+        return power / jnp.sum(power * identity, axis=(-2, -1), keepdims=True)
+
+    # The shift leaves no eigenvalue negative, so the top one is also the largest in size.
+    bound = jax.lax.stop_gradient(jnp.abs(matrix).sum(-1, keepdims=True).max(-2, keepdims=True))
+    shifted = matrix / jnp.where(bound == 0, 1, bound) + 1.001 * identity
+    power = jax.lax.fori_loop(0, _SQUARINGS, square, shifted)
+    largest = jnp.argmax(jnp.diagonal(power, axis1=-2, axis2=-1), axis=-1)
+    vector = jnp.take_along_axis(power, largest[..., None, None], axis=-2)[..., 0, :]
+    return vector / norm(vector)[..., None]
+
+
 def turns_of(x: Float[Array, "*batch"], y: Float[Array, "*batch"]) -> Float[Array, "*batch"]:
     """Return the direction of (x, y) in turns; 0, with a finite gradient, at the origin."""
     return jnp.arctan2(y, jnp.where(x * x + y * y == 0, 1, x)) / (2 * jnp.pi)
@@ -108,6 +166,39 @@ def solve_positive(matrix: Float[Array, "n n"], right: Float[Array, "n k"]) -> F
         return jnp.where(jnp.arange(size)[:, None] == pivot, row, others)
 
     return jax.lax.fori_loop(0, size, eliminate, jnp.hstack([matrix, right]))[:, size:]
+
+
+def cholesky(matrix: Float[Array, "n n"]) -> Float[Array, "n n"]:
+    """Return the lower factor of a small positive-definite matrix, in a way that suits `vmap`."""
+
+    def peel(pivot: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        rest, factor = state
+        # Rounding can leave nothing, or less, of a direction that the others nearly explain.
+        left = rest[pivot, pivot]
+        column = jnp.where(left > 0, rest[pivot] * jax.lax.rsqrt(left), 0)
+        return rest - outer(column), factor.at[:, pivot].set(column)
+
+    return jax.lax.fori_loop(0, len(matrix), peel, (matrix, jnp.zeros_like(matrix)))[1]
+
+
+def principal_axes(rows: Float[np.ndarray, "rows n"], count: int) -> Float[np.ndarray, "n count"]:
+    """Return up to `count` leading axes of centred `rows`, in time linear in their length."""
+    # Subspace iteration. A few spare directions make the wanted ones settle fast.
+    basis = np.random.default_rng(0).normal(size=(rows.shape[1], count + 8))
+    for _ in range(3):
+        basis = np.linalg.qr(rows.T @ (rows @ basis)).Q
+    return basis @ np.linalg.svd(rows @ basis, full_matrices=False).Vh[:count].T
+
+
+def central_interval(samples: Any, level: float, axis: int) -> Any:
+    """Return the ends, along a new first axis, that hold a further draw with chance `level`."""
+    if not 0 < level < 1:
+        raise ValueError(f"level must be between 0 and 1, such as 0.95, not {level}")
+    # n samples cut the line into n + 1 equally likely pieces; plain quantiles count n - 1.
+    count = samples.shape[axis]
+    tail = max(0.0, ((1 - level) / 2 * (count + 1) - 1) / (count - 1))
+    arrays = samples.__array_namespace__()
+    return arrays.quantile(samples, arrays.asarray([tail, 1 - tail]), axis=axis)
 
 
 def unfused(compute: Callable[[], Array]) -> Array:

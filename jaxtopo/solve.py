@@ -19,8 +19,6 @@ Residual = Callable[[Point], Inexact[Array, "..."]]
 FIRST_DAMPING = 0.1
 # The most that one good step lowers the damping by, and the least that a failed one raises it by.
 _RELAX, _TIGHTEN = 5.0, 6.0
-# A standard error above this share of the range is more than half that of knowing nothing.
-UNCONSTRAINED_ERROR = 0.5 / 12**0.5
 
 
 class Quadratic(NamedTuple):
@@ -86,7 +84,7 @@ def least_squares(
 
     def advance(state: tuple[Solution, _Proposal]) -> tuple[Solution, _Proposal]:
         best, proposal = state
-        best = _judge(best, proposal, _linearise(residual, space, proposal.point, zero))
+        best = _judge(best, proposal, linearise(residual, space, proposal.point, zero))
         proposal = _propose(space, best)
         settled = (proposal.decrease >= 0) & (proposal.decrease <= tolerance * best.model.cost)
         stalled = jnp.all(ravel_pytree(proposal.point)[0] == ravel_pytree(best.point)[0])
@@ -101,20 +99,8 @@ def least_squares(
         return jax.lax.while_loop(unfinished, advance, (first, entry))[0]
 
 
-def standard_errors(information: Float[Array, "n n"]) -> Float[Array, " n"]:
-    """Return formal errors in the units of `Space.step`, for a residual in units of sigma.
-
-    The range counts as a prior of variance 1/12, that of a uniform draw, so a parameter that the
-    data do not fix gets 0.29 of its range instead of infinity.
-
-    >>> standard_errors(jnp.diag(jnp.array([1e4, 0.0]))).round(2)
-    Array([0.01, 0.29], dtype=float32)
-    """
-    identity = jnp.eye(len(information), dtype=information.dtype)
-    return jnp.sqrt(jnp.diag(solve_positive(_regularised(information, 12.0), identity)))
-
-
-def _linearise(residual: Residual, space: Space, point: Point, zero: Array) -> Quadratic:
+def linearise(residual: Residual, space: Space, point: Point, zero: Array) -> Quadratic:
+    """Return the Gauss-Newton model about `point`. `zero` is a step of no length."""
     value, derivative = jax.linearize(lambda d: jnp.ravel(residual(space.step(point, d))), zero)
     # The barrier keeps XLA from computing the residual again for each column of the Jacobian.
     derivative = jax.lax.optimization_barrier(derivative)
@@ -143,7 +129,7 @@ def _judge(best: Solution, proposal: _Proposal, model: Quadratic) -> Solution:
 def _propose(space: Space, best: Solution) -> _Proposal:
     """Minimise the damped model within the room that the space allows."""
     model, (lowest, highest) = best.model, space.room(best.point)
-    matrix = _regularised(model.information, best.damping * model.cost)
+    matrix = regularised(model.information, best.damping * model.cost)
     identity = jnp.eye(len(matrix), dtype=matrix.dtype)
 
     def solve_for_the_rest(_: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -162,7 +148,7 @@ def _propose(space: Space, best: Solution) -> _Proposal:
     return _Proposal(space.step(best.point, delta), decrease, rise / jnp.sum(delta**2) / model.cost)
 
 
-def _regularised(information: Array, ridge: ArrayLike) -> Array:
+def regularised(information: Array, ridge: ArrayLike) -> Array:
     """Add `ridge` to the diagonal, and enough more to stay positive definite under rounding."""
     limits = jnp.finfo(information.dtype)
     return information + jnp.diag(ridge + 8 * limits.eps * jnp.diag(information) + limits.tiny)

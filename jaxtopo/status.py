@@ -1,6 +1,11 @@
 """How a numerical result ended, and what to do about it."""
 
 import enum
+import textwrap
+from collections import Counter
+from typing import Any
+
+import numpy as np
 
 
 class Status(enum.IntEnum):
@@ -23,6 +28,7 @@ class Status(enum.IntEnum):
     UNREFINED = 6
     NO_NETWORK = 7
     AMBIGUOUS = 8
+    UNFAMILIAR = 9
 
     @property
     def message(self) -> str:
@@ -34,6 +40,17 @@ class Status(enum.IntEnum):
 
     def __format__(self, specification: str) -> str:
         return format(str(self), specification)
+
+
+def explained(status: Status) -> str:
+    """Return the name of `status` and its message, as a paragraph."""
+    return textwrap.fill(f"{status}: {status.message}", 80)
+
+
+def tally(codes: Any) -> str:
+    """Return how many rows have each status, a line for each, commonest first."""
+    counts = Counter(np.ravel(codes).tolist()).most_common()
+    return "\n".join(f"{count:>10,} {Status(code)}" for code, count in counts)
 
 
 _MESSAGES = {
@@ -57,4 +74,8 @@ _MESSAGES = {
     Status.UNREFINED: "This is the network's answer alone. Refine it for the best fit.",
     Status.NO_NETWORK: "The network was not trained for data like these. Let the solver refine.",
     Status.AMBIGUOUS: "A quite different answer may fit about as well. More data are needed.",
+    Status.UNFAMILIAR: (
+        "These data are unlike those that the network was trained on, so do not trust its answer. "
+        "Check their units and noise, or train on wider ranges."
+    ),
 }

@@ -73,8 +73,8 @@ def write_model(path: PathLike, tree: PyTree, description: dict[str, Any]) -> No
     write_whole(path, safetensors.numpy.save(arrays, metadata))
 
 
-def read_model(path: PathLike) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """Return the named arrays and the description that `write_model` stored."""
+def read_model(path: PathLike, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """Return the named arrays and the description that `write_model` stored, if of this `kind`."""
     try:
         with safetensors.safe_open(os.fspath(path), framework="numpy") as file:
             description = json.loads((file.metadata() or {})[_DESCRIPTION_KEY])
@@ -89,6 +89,8 @@ def read_model(path: PathLike) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
             f"{path} has format {version}, newer than the {FORMAT_VERSION} that this release "
             "reads: upgrade jaxtopo"
         )
+    if description.get("kind") != kind:
+        raise ValueError(f"{path} holds a saved {description.get('kind')}, not a saved {kind}")
     return arrays, description
 
 

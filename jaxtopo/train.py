@@ -12,10 +12,13 @@ import optax
 from jax.tree_util import Partial
 from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 
+from jaxtopo.checkpoint import Checkpoint
+from jaxtopo.numerics import require_counts
 from jaxtopo.progress import progress_bar
+from jaxtopo.storage import PathLike
 
 # More checks give a smoother bar and a finer choice of weights; each costs a validation pass.
-_CHECKS = 50
+CHECKS = 50
 
 
 class History(NamedTuple):
@@ -41,62 +44,102 @@ def default_optimizer(steps: int, learning_rate: float = 0.01) -> optax.Gradient
     return optax.contrib.muon(schedule)
 
 
+class _Run(NamedTuple):
+    """All that a run needs to go on."""
+
+    variables: PyTree
+    memory: optax.OptState
+    best: PyTree
+    records: Float[np.ndarray, "checks 3"]
+
+
 def train(
-    loss: Callable[[PyTree, PRNGKeyArray], Float[Array, ""]],
+    loss: Callable[[PyTree, PRNGKeyArray], tuple[Float[Array, ""], PyTree]],
     validation_loss: Callable[[PyTree], Float[Array, ""]],
-    weights: PyTree,
+    variables: dict[str, PyTree],
     key: PRNGKeyArray,
     *,
     steps: int,
     optimizer: optax.GradientTransformation | None = None,
+    checks: int = CHECKS,
+    patience: int | None = None,
+    checkpoint: PathLike | None = None,
+    identity: np.ndarray | float = 0.0,
     progress: bool | None = None,
 ) -> tuple[PyTree, History]:
-    """Minimise `loss`, and return the weights that did best on `validation_loss`.
+    """Minimise `loss`, and return the variables that did best on `validation_loss`.
 
     Args:
-        loss: Maps weights and a fresh key to a number; it draws its own batch. Pass both losses as
-            `jax.tree_util.Partial` to vary their arrays without compiling again.
-        validation_loss: Maps weights to a number. It is checked up to 50 times.
-        weights: Where to start.
+        loss: Maps variables and a fresh key to a number, and a dict of the collections that it
+            updates itself. It draws its own batch. Pass both losses as `jax.tree_util.Partial` to
+            vary their arrays without compiling again.
+        validation_loss: Maps variables to a number.
+        variables: Where to start. The optimiser moves the collection "params".
         key: Seeds the batches.
         steps: The number of updates.
         optimizer: Any Optax optimiser. The default is `default_optimizer(steps)`.
+        checks: The most times to check the validation loss, evenly spaced.
+        patience: Stop after this many checks without a new best. The default never stops early.
+        checkpoint: A file to keep the run in. The same call then goes on from it.
+        identity: Numbers that tell this run's examples from another's, for the checkpoint.
         progress: Whether to show a bar. The default shows one in a terminal or a notebook.
 
-    >>> error = lambda weights, key=None: (weights - 3.0) ** 2
-    >>> start, key = jnp.zeros(()), jax.random.key(0)
-    >>> best, history = train(error, error, start, key, steps=100, optimizer=optax.sgd(0.1))
-    >>> round(float(best), 3)
+    >>> error = lambda variables: (variables["params"] - 3.0) ** 2
+    >>> loss = lambda variables, key: (error(variables), {})
+    >>> start, key = {"params": jnp.zeros(())}, jax.random.key(0)
+    >>> best, history = train(loss, error, start, key, steps=100, optimizer=optax.sgd(0.1))
+    >>> round(float(best["params"]), 3)
     3.0
     """
-    if steps < 1:
-        raise ValueError(f"steps must be at least 1, not {steps}")
+    require_counts(steps=steps, checks=checks, patience=1 if patience is None else patience)
     optimizer = optimizer or default_optimizer(steps)
     losses = [f if isinstance(f, Partial) else Partial(f) for f in (loss, validation_loss)]
-    length = math.ceil(steps / _CHECKS)
-    state = (weights, optimizer.init(weights))
-    best, lowest, records = weights, math.inf, []
+    length = math.ceil(steps / checks)
+    starts = range(0, steps, length)
 
+    def advance(run: _Run, first: int, count: int) -> tuple[_Run, float, float]:
+        state, *scores = _steps(*losses, run[:2], key, first, count, optimizer, length)
+        training, validation = map(float, scores)
+        if not math.isfinite(training + validation):
+            raise FloatingPointError(
+                f"the loss is not finite by step {first + count}: "
+                "look for NaN in the examples, or lower the learning rate"
+            )
+        return run._replace(variables=state[0], memory=state[1]), training, validation
+
+    records = np.full((len(starts), 3), np.inf)
+    run, store = _Run(variables, optimizer.init(variables["params"]), variables, records), None
+    if checkpoint is not None:
+        # A few first steps feel every choice: the examples, the network, the loss, the optimiser.
+        trial, *scores = advance(run, 0, min(length, 3))
+        moved = optax.tree.norm(optax.tree.sub(trial.variables["params"], variables["params"]))
+        store = Checkpoint(
+            checkpoint, [steps, length], np.append(identity, [*scores, float(moved)])
+        )
+        run = store.resume(run)
+
+    done = int(np.isfinite(run.records[:, 0]).sum())
     with progress_bar(steps, "training", "step", progress) as bar:
-        for first in range(0, steps, length):
-            count = min(length, steps - first)
-            state, *scores = _run(*losses, state, key, first, count, optimizer, length)
-            training, validation = map(float, scores)
-            if not math.isfinite(training + validation):
-                raise FloatingPointError(
-                    f"the loss is not finite by step {first + count}: "
-                    "look for NaN in the examples, or lower the learning rate"
-                )
-            if validation < lowest:
-                best, lowest = state[0], validation
-            records.append((first + count, training, validation))
+        bar.update(min(steps, done * length))
+        while done < len(starts) and done - 1 - run.records[:, 2].argmin() < (patience or math.inf):
+            count = min(length, steps - starts[done])
+            run, training, validation = advance(run, starts[done], count)
+            if validation < run.records[:, 2].min():
+                run = run._replace(best=run.variables)
+            run.records[done] = starts[done] + count, training, validation
+            done += 1
+            if store and store.due:
+                store.write(run)
             bar.set_postfix(validation=f"{validation:.4g}", refresh=False)
             bar.update(count)
-    return best, History(*map(jnp.asarray, zip(*records, strict=True)))
+    if store:
+        store.write(run)
+    reached, training, validation = run.records[:done].T
+    return run.best, History(*jax.device_put([reached.astype(int), training, validation]))
 
 
 @functools.partial(jax.jit, static_argnames=("optimizer", "length"))
-def _run(
+def _steps(
     loss: Partial,
     validation_loss: Partial,
     state: PyTree,
@@ -109,10 +152,19 @@ def _run(
     """Take `count` steps in a scan of `length`, so that a short last run compiles nothing."""
 
     def update(state: PyTree, index: Array) -> tuple[PyTree, Array]:
-        weights, memory = state
-        value, gradient = jax.value_and_grad(loss)(weights, jax.random.fold_in(key, first + index))
-        updates, memory = optimizer.update(gradient, memory, weights)
-        return (optax.apply_updates(weights, updates), memory), value.astype(jnp.float32)
+        variables, memory = state
+
+        def at(weights: PyTree) -> tuple[Array, PyTree]:
+            return loss(variables | {"params": weights}, jax.random.fold_in(key, first + index))
+
+        weights = variables["params"]
+        (value, tracked), gradient = jax.value_and_grad(at, has_aux=True)(weights)
+        # Line searches and plateau schedules ask for these. Other optimisers ignore them.
+        extras = {"value": value, "grad": gradient, "value_fn": lambda weights: at(weights)[0]}
+        flexible = optax.with_extra_args_support(optimizer)
+        updates, memory = flexible.update(gradient, memory, weights, **extras)
+        variables = variables | tracked | {"params": optax.apply_updates(weights, updates)}
+        return (variables, memory), value.astype(jnp.float32)
 
     def skip(state: PyTree, _: Array) -> tuple[PyTree, Array]:
         return state, jnp.zeros((), jnp.float32)

@@ -2,12 +2,16 @@
 
 import json
 
+import jax
 import numpy as np
 import pytest
+import typer
 
 from benchmarks import __main__ as runner
 from benchmarks import forward, numpy_peer
-from jaxtopo import xray
+from benchmarks.paper import __main__ as paper
+from benchmarks.paper.training import Training
+from jaxtopo import spaces, xray
 
 
 def test_the_numpy_peer_is_the_same_model():
@@ -32,3 +36,38 @@ def test_a_run_reports_contender_and_peer(tmp_path, capsys):
     assert ours["accuracy"]["worst error / flux"] < 2e-6
     assert {"jax", "device"} <= set(report["environment"])
     assert capsys.readouterr().out.count("\n| ") == 3
+
+
+def measured(capsys):
+    rows = [line.split(" | ")[1:] for line in capsys.readouterr().out.splitlines()[2:]]
+    return {name: float(value.strip("| ")) for name, value in rows}
+
+
+def test_the_strip_beats_the_flat_box_in_the_simple_scenario(tmp_path, capsys):
+    paper.main(["geometry", "pca", "simple"], tmp_path, steps=600, share=0.2)
+    figures = measured(capsys)
+    assert figures["worst angle error, embedded (deg)"] < 1
+    assert figures["naive over embedded"] > 20
+    assert {path.stem for path in tmp_path.iterdir()} == {
+        f"figure_{n}" for n in (4, 5, 7, 8, 9, 10)
+    }
+
+
+@pytest.mark.parametrize(
+    "name", ["complete", *(pytest.param(n, marks=pytest.mark.slow) for n in ("circle", "simple"))]
+)
+def test_the_papers_own_network_takes_a_few_steps(name, tmp_path, capsys):
+    paper.main([name], tmp_path, paper_network=True, steps=2, share=0.002)
+    assert np.isfinite(list(measured(capsys).values())).all()
+
+
+def test_the_papers_settings_are_its_own_and_need_a_gpu(monkeypatch):
+    options = Training(paper=True).options("", spaces.Circle(), steps=1, depth=6, epochs=1000)
+    assert (options["network"].width, options["network"].depth, options["epochs"]) == (
+        3000,
+        6,
+        1000,
+    )
+    monkeypatch.setattr(jax, "default_backend", lambda: "cpu")
+    with pytest.raises(typer.BadParameter, match="without a GPU"):
+        paper.main(paper_network=True)

@@ -1,8 +1,12 @@
+import jax.numpy as jnp
 import numpy as np
 import pytest
+from matplotlib import pyplot
 from matplotlib.figure import Figure
+from sklearn.decomposition import PCA
 
-from jaxtopo import plot, xray
+import jaxtopo as jt
+from jaxtopo import plot, spaces, xray
 
 
 def test_the_image_has_the_source_where_it_is():
@@ -29,3 +33,27 @@ def test_a_batch_is_refused():
     batch = xray.Observation(one.uv, [one.values] * 2, one.sigma)
     with pytest.raises(ValueError, match="not a batch"):
         plot.flare(batch, xray.fit(batch), figure=Figure())
+
+
+def test_a_report_draws_each_coordinate_and_keeps_names_as_text():
+    space = spaces.Product(**{"$cost^$": spaces.Interval(0, 4), "turn": spaces.Circle()})
+    found, truth = ({"$cost^$": [x, 2.0], "turn": [1.0, 2.0]} for x in (2.0, 1.0))
+    figure = plot.evaluation(jt.evaluate(space, found, truth))
+    figure.canvas.draw()
+    assert figure.axes[0].collections[0].get_offsets().tolist() == [[1, 2], [2, 2]]
+    assert max(line.get_ydata().max(initial=0) for line in figure.axes[2].lines) == 25
+    with pytest.raises(ValueError, match="no 'angle' here"):
+        plot.predicted_against_true(jt.evaluate(space, found, truth), "angle")
+
+
+def test_the_manifold_is_drawn_on_its_principal_axes():
+    data = np.random.default_rng(0).normal(size=(200, 40)) * 0.7 ** np.arange(40)
+    drawn = plot.data_manifold(data, ax=pyplot.subplots()[1]).collections[0].get_offsets()
+    np.testing.assert_allclose(np.abs(drawn), np.abs(PCA(2).fit_transform(data)), atol=1e-6)
+
+
+def test_a_cloud_across_the_seam_stays_whole():
+    space = spaces.Torus(2, 360)
+    cloud = jnp.array([[359.0, 5.0], [3.0, 6.0]])
+    ax = plot.posterior(jt.Posterior(jnp.array([1.0, 5.0]), cloud, jnp.array(0), space), "0", "1")
+    assert ax.collections[0].get_offsets().tolist() == [[-1, 5], [3, 6]]

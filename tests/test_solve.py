@@ -5,7 +5,7 @@ import optimistix
 import pytest
 import scipy.optimize
 
-from jaxtopo.solve import least_squares, standard_errors
+from jaxtopo.solve import least_squares
 from jaxtopo.spaces import Circle, Cone, ConePoint, Interval, Moebius, MoebiusPoint, Product
 
 TIMES = np.linspace(0, 4, 30)
@@ -89,9 +89,3 @@ def test_underdetermined_steps_land_on_the_nearest_zero():
     found = least_squares(lambda p: p["x"] ** 2 + p["y"] ** 2 - 1, space, {"x": 1.2, "y": 1.6})
     np.testing.assert_allclose(list(found.point.values()), [0.6, 0.8], atol=0.03)
     assert found.model.cost < 1e-12
-
-
-def test_standard_errors_are_the_inverse_information():
-    information = 1e6 * np.array([[2.0, 1.0], [1.0, 3.0]])
-    expected = np.sqrt(np.diag(np.linalg.inv(information)))
-    np.testing.assert_allclose(standard_errors(jnp.asarray(information)), expected, rtol=1e-4)

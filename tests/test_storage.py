@@ -10,8 +10,8 @@ from jaxtopo import storage
 
 def test_a_transposed_array_is_not_scrambled():
     array = np.arange(6.0).reshape(2, 3).T
-    storage.write_model("model", {"a": array}, {})
-    np.testing.assert_array_equal(storage.read_model("model")[0]["a"], array)
+    storage.write_model("model", {"a": array}, {"kind": "test"})
+    np.testing.assert_array_equal(storage.read_model("model", "test")[0]["a"], array)
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_else(tmp_path, monkeypatch):

@@ -1,13 +1,15 @@
 """Saving and loading a trained inverse."""
 
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from jaxtopo import storage
-from jaxtopo.inverse.model import Inverse, Scaling
-from jaxtopo.nets import MLP
+from jaxtopo import nets, storage
+from jaxtopo.inverse.familiarity import familiar_shapes
+from jaxtopo.inverse.model import HeldOut, Inverse, Scaling
 from jaxtopo.spaces import Space
 from jaxtopo.train import History
 
@@ -16,9 +18,9 @@ def save(inverse: Inverse, path: storage.PathLike) -> None:
     """Write `inverse` to one safetensors file at `path`, replacing any file there.
 
     >>> import jaxtopo as jt
-    >>> inverse = jt.learn_inverse(lambda x: x**3, jt.spaces.Interval(1, 2), steps=10)
-    >>> save(inverse, "cube_root.safetensors")
-    >>> load("cube_root.safetensors").space
+    >>> inverse = jt.learn_inverse(jnp.square, jt.spaces.Interval(1, 2), noise=0.1, steps=300)
+    >>> save(inverse, "square_root.safetensors")
+    >>> load("square_root.safetensors").space
     Interval(low=1.0, high=2.0)
     """
     if not isinstance(inverse, Inverse):
@@ -26,44 +28,77 @@ def save(inverse: Inverse, path: storage.PathLike) -> None:
     description = {
         "kind": "inverse",
         "space": inverse.space.describe(),
-        "network": inverse.network.describe(),
+        "network": _described(inverse),
         "data_shape": inverse.data_shape,
         "complex_data": inverse.complex_data,
     }
     storage.write_model(path, inverse, description)
 
 
-def load(path: storage.PathLike) -> Inverse:
+def load(path: storage.PathLike, *, network: nets.Network | None = None) -> Inverse:
     """Read an inverse that `save` wrote. Nothing in the file is run or imported.
+
+    Args:
+        path: The file.
+        network: The module that it was trained with, unless that was an `MLP`.
 
     >>> from jaxtopo.xray.presets import PRESETS
     >>> load(PRESETS["paper"].network_path).space.dimension
     7
     """
-    arrays, description = storage.read_model(path)
+    arrays, description = storage.read_model(path, "inverse")
     try:
-        space = Space.from_description(description["space"])
-        network = MLP(**description["network"])
-        data_shape, complex_data = tuple(description["data_shape"]), description["complex_data"]
-        checks = len(arrays["history/steps"])
-
-        def blank() -> Inverse:
-            inputs = jnp.zeros(math.prod(data_shape) * (2 if complex_data else 1))
-            targets = jnp.zeros(space.embedding_dimension)
-            return Inverse(
-                network.init(jax.random.key(0), inputs),
-                Scaling(inputs, inputs),
-                Scaling(targets, targets),
-                History(*jnp.zeros((3, checks))),
-                network,
-                space,
-                data_shape,
-                complex_data,
-            )
-
+        saved = description["network"]
+        if "module" not in saved:
+            network = nets.MLP(**saved)
+        elif network is None:
+            raise ValueError(f"a file holds no code, so pass its {saved['module']} as `network`")
         # Only shapes are computed, so a description that claims a huge network allocates nothing.
-        return storage.fill(jax.eval_shape(blank), arrays)
+        inverse = storage.fill(jax.eval_shape(lambda: _blank(description, network, arrays)), arrays)
+        if "module" in saved and not np.allclose(_probe(inverse), saved["probe"], 1e-3, 1e-3):
+            raise ValueError(f"this network does not compute what the saved {saved['module']} did")
+        return inverse
     except KeyError as error:
         raise ValueError(f"cannot load {path}: it has no {error}") from None
     except (TypeError, ValueError) as error:
         raise ValueError(f"cannot load {path}: {error}") from None
+
+
+def _described(inverse: Inverse) -> dict[str, Any]:
+    if type(inverse.network) is nets.MLP:
+        return inverse.network.describe()
+    return {"module": type(inverse.network).__name__, "probe": _probe(inverse).tolist()}
+
+
+def _blank(description: dict[str, Any], network: Any, arrays: dict[str, np.ndarray]) -> Inverse:
+    """Return an inverse whose arrays have the shapes that the file's must have."""
+    space = Space.from_description(description["space"])
+    data_shape, complex_data = tuple(description["data_shape"]), description["complex_data"]
+    inputs = jnp.zeros(math.prod(data_shape) * (2 if complex_data else 1))
+    targets = jnp.zeros(space.embedding_dimension)
+    held_out = familiar = None
+    if "held_out/rows" in arrays:
+        count = arrays["held_out/rows"].size
+        held_out = HeldOut(jnp.zeros(count), *jnp.zeros((2, count, len(targets))))
+    if "familiar/limits" in arrays:
+        waves, leading = arrays["familiar/frequencies"].size, arrays["familiar/limits"].size - 1
+        familiar = familiar_shapes(len(targets), len(inputs), waves // len(targets), leading)
+    return Inverse(
+        weights=nets.initial_variables(network, jax.random.key(0), inputs),
+        inputs=Scaling(inputs, inputs),
+        targets=Scaling(targets, targets),
+        history=History(*jnp.zeros((3, arrays["history/steps"].size))),
+        held_out=held_out,
+        familiar=familiar,
+        network=network,
+        space=space,
+        data_shape=data_shape,
+        complex_data=complex_data,
+    )
+
+
+@jax.jit
+def _probe(inverse: Inverse) -> jax.Array:
+    """Run the network on fixed inputs: another activation, say, fits the same weights."""
+    inputs = np.cos(np.arange(2 * inverse.inputs.mean.size, dtype=np.float32)).reshape(2, -1)
+    return nets.apply(inverse.network, inverse.weights, jnp.asarray(inputs))

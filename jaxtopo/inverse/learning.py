@@ -1,198 +1,226 @@
-"""Training an inverse on fresh simulations."""
+"""Training an inverse, wherever its examples come from."""
 
 import dataclasses
 import functools
-from collections.abc import Callable
-from typing import Literal
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, TypedDict
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 from jax.tree_util import Partial
-from jax.typing import ArrayLike
-from jaxtyping import Array, Float, Inexact, PRNGKeyArray, PyTree
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from jaxtopo.inverse.model import Inverse, Scaling, flatten, network_outputs, static
-from jaxtopo.nets import MLP
-from jaxtopo.numerics import add_noise, as_float
-from jaxtopo.spaces.base import Point, Space
-from jaxtopo.train import History, train
+from jaxtopo import batching, nets
+from jaxtopo.inverse.familiarity import learn_familiar
+from jaxtopo.inverse.model import HeldOut, Inverse, Scaling, as_judged, estimate_embedding
+from jaxtopo.spaces.base import Space
+from jaxtopo.spaces.points import UNNAMED
+from jaxtopo.storage import PathLike
+from jaxtopo.train import CHECKS, History, train
 
-Forward = Callable[[Point], Inexact[Array, "..."]]
-Noise = Callable[[PRNGKeyArray, Array, Point], Array]
-Simulator = Callable[[PRNGKeyArray], tuple[Inexact[Array, "..."], Point]]
-Examples = tuple[Float[Array, "examples inputs"], Float[Array, "examples embedding"]]
+STEPS, BATCH_SIZE = 4000, 256
+SURVEY_SIZE = 4096
+"""The examples that set the scalings. More make them surer, and cost memory."""
 
-# Held-out examples. More of them choose the best weights more surely, and cost time at each check.
-_VALIDATION_SIZE = 4096
 _PENALTIES = {"absolute": jnp.abs, "squared": jnp.square}
+# A network runs on this many held-out rows at a time, which bounds the memory of its layers.
+_CHUNK = 4096
 
 
-def learn_inverse(
-    forward: Forward, space: Space, *, noise: ArrayLike | Noise = 0.0, **options: PyTree
-) -> Inverse:
-    """Train a network that inverts `forward` over `space`, with no band of errors at its seams.
+class Options(TypedDict, total=False):
+    """The keywords that every learner takes. `learn_inverse` says what they mean."""
 
-    Args:
-        forward: Maps one point of `space` to a real or complex array. It must work under `jit`.
-        space: Where the parameters live. Training points are drawn from it uniformly.
-        noise: The standard deviation of Gaussian noise on each value (on its real and imaginary
-            parts alike), or a function `(key, clean, point) -> noisy`.
-        **options: `key`, `steps`, `batch_size`, `network`, `optimizer`, `loss` and `progress`, as
-            in `learn_inverse_from_simulator`.
+    steps: int
+    network: nets.Network | None
+    dropout: float
+    optimizer: optax.GradientTransformation | None
+    loss: Literal["absolute", "squared"]
+    loss_weights: Mapping[str, float] | None
+    checks: int
+    patience: int | None
+    checkpoint: PathLike | None
+    progress: bool | None
 
-    >>> import jaxtopo as jt
-    >>> circle = jt.spaces.Circle()
-    >>> inverse = learn_inverse(lambda angle: jnp.exp(1j * angle), circle, noise=0.01, steps=300)
-    >>> bool(circle.distance(jt.predict(inverse, 1 + 0j), 0.0) < 0.02)
-    True
+
+class Examples(NamedTuple):
+    """Measurements as real vectors, and the embeddings of their points."""
+
+    inputs: Float[Array | np.ndarray, "examples inputs"]
+    targets: Float[Array | np.ndarray, "examples embedding"]
+
+
+class Course(NamedTuple):
+    """What a learner is taught and examined on.
+
+    Attributes:
+        draw: Maps a key to a batch of training examples.
+        survey: Some training examples, to measure scales on.
+        validation: The examples that choose the best weights.
+        test: The examples that measure the result.
+        test_rows: Their places among the user's.
+        measurement: The shape and dtype of one measurement.
+        identity: Numbers that tell these examples from others.
     """
-    if callable(noise):
-        corrupt = Partial(noise)
-    elif np.all(np.isfinite(noise) & (np.asarray(noise) >= 0)):
-        corrupt = Partial(_add_gaussian_noise, as_float(noise))
-    else:
-        raise ValueError(f"noise must be a finite standard deviation, at least 0, not {noise}")
-    simulate = Partial(_simulate, Partial(forward), space, corrupt)
-    return learn_inverse_from_simulator(simulate, space, **options)
+
+    draw: Partial
+    survey: Examples
+    validation: Examples
+    test: Examples
+    test_rows: Int[np.ndarray, " examples"]
+    measurement: jax.ShapeDtypeStruct
+    identity: np.ndarray
 
 
-def learn_inverse_from_simulator(
-    simulate: Simulator,
+class _Objective(NamedTuple):
+    """An inverse with no weights yet, and the cost of an error in each embedded coordinate."""
+
+    blank: Inverse
+    penalty: Partial
+    emphasis: Float[np.ndarray, " embedding"]
+
+    def cost(self, outputs: Array, targets: Array) -> Array:
+        return jnp.mean(
+            self.emphasis * self.penalty(outputs - self.blank.targets.scaled(targets)), -1
+        )
+
+
+def learn(
+    course: Course,
     space: Space,
+    weights_key: PRNGKeyArray,
+    batches_key: PRNGKeyArray,
     *,
-    key: PRNGKeyArray | None = None,
-    steps: int = 4000,
-    batch_size: int = 256,
-    network: MLP | None = None,
+    steps: int = STEPS,
+    network: nets.Network | None = None,
+    dropout: float = 0.0,
     optimizer: optax.GradientTransformation | None = None,
     loss: Literal["absolute", "squared"] = "absolute",
+    loss_weights: Mapping[str, float] | None = None,
+    checks: int = CHECKS,
+    patience: int | None = None,
+    checkpoint: PathLike | None = None,
     progress: bool | None = None,
 ) -> Inverse:
-    """Train an inverse on examples from `simulate`, for priors or inputs of your own.
-
-    Every batch is new, and inputs and targets are scaled to unit spread.
-
-    Args:
-        simulate: Maps a key to one pair `(data, point)`. It must work under `jit`.
-        space: Where the points live.
-        key: Seeds the weights and the examples. The default is fixed, so a rerun repeats.
-        steps: The number of updates.
-        batch_size: The examples in each update.
-        network: An `MLP` with `space.embedding_dimension` outputs. The default has 5 x 128 units.
-        optimizer: Any Optax optimiser. The default is Muon under a cosine schedule.
-        loss: "absolute" learns the posterior median of the embedding, and "squared" its mean.
-        progress: Whether to show a bar. The default shows one in a terminal or a notebook.
-
-    >>> import jaxtopo as jt
-    >>> def simulate(key):
-    ...     rate = jax.random.beta(key, 2.0, 5.0)
-    ...     return jnp.exp(-rate * jnp.arange(8)), rate
-    >>> learn_inverse_from_simulator(simulate, jt.spaces.Interval(0, 1), steps=10).data_shape
-    (8,)
-    """
-    if not isinstance(space, Space):
-        raise TypeError(f"space must be a Space, such as spaces.Interval(0, 1), not {space!r}")
-    network = network or MLP(space.embedding_dimension)
-    if network.outputs != space.embedding_dimension:
-        raise ValueError(f"the network needs {space.embedding_dimension} outputs for this space")
+    """Train on `course`, then record how the result does on examples that it has not seen."""
     if loss not in _PENALTIES:
         raise ValueError(f"loss must be in {list(_PENALTIES)}, not {loss!r}")
-    if batch_size < 1:
-        raise ValueError(f"batch_size must be at least 1, not {batch_size}")
-
-    keys = jax.random.split(jax.random.key(0) if key is None else key, 4)
-    simulate = simulate if isinstance(simulate, Partial) else Partial(simulate)
-    source = _Source(simulate, space, batch_size)
-    blank = _untrained(source, network, keys[0])
-    penalty = Partial(_PENALTIES[loss])
+    emphasis = _emphasis(space, loss_weights or {})
+    blank = _untrained(course, space, _chosen(network, dropout, space))
+    objective = _Objective(blank, Partial(_PENALTIES[loss]), emphasis)
     weights, history = train(
-        Partial(_loss_on_new_examples, blank, penalty, source),
-        Partial(_loss, blank, penalty, _draw(source, keys[1], _VALIDATION_SIZE)),
-        _initial_weights(network, keys[2], blank.inputs.mean),
-        keys[3],
+        Partial(_training_loss, objective, course.draw),
+        Partial(_validation_loss, objective, jax.device_put(course.validation)),
+        _initial_weights(blank, weights_key),
+        batches_key,
         steps=steps,
         optimizer=optimizer,
+        checks=checks,
+        patience=patience,
+        checkpoint=checkpoint,
+        identity=np.append(course.identity, emphasis),
         progress=progress,
     )
-    return dataclasses.replace(blank, weights=weights, history=history)
+    return _examined(dataclasses.replace(blank, weights=weights, history=history), course)
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
-class _Source:
-    """Where examples come from."""
-
-    simulate: Partial
-    space: Space
-    batch_size: int = static()
-
-
-def _add_gaussian_noise(sigma: Array, key: PRNGKeyArray, clean: Array, _: Point) -> Array:
-    return add_noise(key, clean, sigma)
+def _chosen(network: nets.Network | None, dropout: float, space: Space) -> nets.Network:
+    network = nets.MLP(space.embedding_dimension) if network is None else network
+    if not isinstance(network, nets.Network):
+        raise TypeError(f"network must be a flax.linen module, not {network!r}")
+    if dropout and not isinstance(network, nets.MLP):
+        raise ValueError("dropout is for an MLP: in a network of your own, add the layers yourself")
+    return network.clone(dropout=dropout) if dropout else network
 
 
-def _simulate(
-    forward: Forward, space: Space, noise: Noise, key: PRNGKeyArray
-) -> tuple[Array, Point]:
-    point_key, noise_key = jax.random.split(key)
-    point = space.sample(point_key)
-    clean = as_float(forward(point))
-    noisy = noise(noise_key, clean, point)
-    if noisy.shape != clean.shape:
-        raise ValueError(f"the noise turns data of shape {clean.shape} into shape {noisy.shape}")
-    return noisy, point
+def _emphasis(space: Space, weights: Mapping[str, float]) -> np.ndarray:
+    """Give each embedded coordinate the weight of the most exact name that covers it."""
+    labels = [(label or UNNAMED).split(".") for label in space.embedding_labels]
+    names = [[".".join(parts[: end + 1]) for end in range(len(parts))] for parts in labels]
+    known = list(dict.fromkeys(name for covering in names for name in covering))
+    for name, weight in weights.items():
+        if name not in known:
+            raise ValueError(f"loss_weights names {name!r}, but the parameters are {known}")
+        if not 0 <= weight < np.inf:
+            raise ValueError(f"the loss weight of {name} must be finite and at least 0: {weight}")
+    emphasis = np.array(
+        [next((weights[n] for n in covering[::-1] if n in weights), 1.0) for covering in names]
+    )
+    if not emphasis.any():
+        raise ValueError("loss_weights are all 0, which leaves nothing to learn")
+    return (emphasis / emphasis.mean()).astype(np.float32)
 
 
-@functools.partial(jax.jit, static_argnames="count")
-def _draw(source: _Source, key: PRNGKeyArray, count: int) -> Examples:
-    data, points = jax.vmap(source.simulate)(jax.random.split(key, count))
-    return flatten(data, data.shape[1:]), source.space.embed(points)
+def _untrained(course: Course, space: Space, network: nets.Network) -> Inverse:
+    """Return an inverse that has its scalings but no weights yet."""
+    inputs, targets = map(np.asarray, course.survey)
+    if not np.ptp(inputs, axis=0).any():
+        raise ValueError(f"the data are the same at every point, at least in {inputs.dtype}")
+    return Inverse(
+        weights={},
+        inputs=Scaling.of(inputs),
+        targets=Scaling.of(targets),
+        history=History(*np.zeros((3, 0), np.float32)),
+        held_out=None,
+        familiar=None,
+        network=network,
+        space=space,
+        data_shape=course.measurement.shape,
+        complex_data=bool(jnp.issubdtype(course.measurement.dtype, jnp.complexfloating)),
+    )
 
 
-@functools.partial(jax.jit, static_argnames="network")
-def _initial_weights(network: MLP, key: PRNGKeyArray, inputs: Array) -> PyTree:
-    return network.init(key, inputs)
-
-
-def _untrained(source: _Source, network: MLP, key: PRNGKeyArray) -> Inverse:
-    """Check the simulator, and return an inverse that has its scalings but no weights yet."""
-    data = jax.eval_shape(source.simulate, key)[0]
-    if data.size == 0:
-        raise ValueError("the forward model returns no data")
-    inputs, targets = (np.asarray(part) for part in _draw(source, key, _VALIDATION_SIZE))
-    broken = ~np.isfinite(np.hstack([inputs, targets])).all(axis=1)
-    if broken.any():
-        example = jax.tree.map(
-            np.ndarray.tolist, jax.device_get(source.space.unembed(targets[broken][0]))
-        )
+@jax.jit
+def _initial_weights(blank: Inverse, key: PRNGKeyArray) -> nets.Variables:
+    weights = nets.initial_variables(blank.network, key, blank.inputs.mean)
+    outputs, wanted = nets.apply(blank.network, weights, blank.inputs.mean), blank.targets.mean
+    if outputs.shape != wanted.shape:
         raise ValueError(
-            f"the forward model or its noise gives NaN or infinity on {broken.mean():.2%} "
-            f"of the space, for example at {example}"
+            f"the network needs {len(wanted)} outputs for this space, but gives {outputs.shape}"
         )
-    history = History(*np.zeros((3, 0), np.float32))
-    scalings = _scaling(inputs), _scaling(targets)
-    is_complex = bool(jnp.issubdtype(data.dtype, jnp.complexfloating))
-    return Inverse(None, *scalings, history, network, source.space, data.shape, is_complex)
+    return weights
 
 
-def _scaling(examples: np.ndarray) -> Scaling:
-    """Measure each column in float64, whose squares hold any float32."""
-    mean, spread = examples.mean(axis=0, dtype=float), examples.astype(float).std(axis=0)
-    # A constant column holds only rounding error, which must not be magnified into a signal.
-    constant = spread <= 10 * np.finfo(examples.dtype).eps * np.abs(mean)
-    spread = np.where(constant, np.maximum(np.abs(mean), spread.max() or 1.0), spread)
-    return Scaling(*(jnp.asarray(part, examples.dtype) for part in (mean, spread)))
+def _training_loss(
+    objective: _Objective, draw: Partial, weights: nets.Variables, key: PRNGKeyArray
+) -> tuple[Array, nets.Variables]:
+    (inputs, targets), blank = draw(key), objective.blank
+    # Drawing splits `key` into one for each example, and no batch is long enough to reach this one.
+    dropout_key = jax.random.fold_in(key, 2**31 - 1)
+    outputs, tracked = nets.apply_in_training(
+        blank.network, weights, blank.inputs.scaled(inputs), dropout_key
+    )
+    return objective.cost(outputs, targets).mean(), tracked
 
 
-def _loss(blank: Inverse, penalty: Partial, examples: Examples, weights: PyTree) -> Array:
-    inputs, targets = examples
-    outputs = network_outputs(dataclasses.replace(blank, weights=weights), inputs)
-    return jnp.mean(penalty(outputs - (targets - blank.targets.mean) / blank.targets.spread))
+def _validation_loss(objective: _Objective, examples: Examples, weights: nets.Variables) -> Array:
+    blank = objective.blank
+
+    def costs(chunk: tuple[Array, Array]) -> Array:
+        outputs = nets.apply(blank.network, weights, blank.inputs.scaled(chunk[0]))
+        return objective.cost(outputs, chunk[1])
+
+    return batching.map_chunks(costs, examples, examples.inputs.shape[:1], _CHUNK).mean()
 
 
-def _loss_on_new_examples(
-    blank: Inverse, penalty: Partial, source: _Source, weights: PyTree, key: PRNGKeyArray
-) -> Array:
-    return _loss(blank, penalty, _draw(source, key, source.batch_size), weights)
+def _examined(inverse: Inverse, course: Course) -> Inverse:
+    def answers(examples: Examples, rows: slice) -> tuple[np.ndarray, ...]:
+        inputs = np.asarray(examples.inputs)[rows]
+        return batching.map_rows(functools.partial(_answers, inverse), inputs, (_CHUNK // 16,))
+
+    found = answers(course.test, slice(None))[0]
+    survey, validation = (
+        answers(examples, slice(SURVEY_SIZE))[1] for examples in (course.survey, course.validation)
+    )
+    return dataclasses.replace(
+        inverse,
+        held_out=HeldOut(*jax.device_put([course.test_rows, found, course.test.targets])),
+        familiar=learn_familiar(survey, validation),  # pyright: ignore[reportArgumentType]
+    )
+
+
+@jax.jit
+def _answers(inverse: Inverse, inputs: Array) -> tuple[Array, tuple[Array, Array]]:
+    z = estimate_embedding(inverse, inputs)
+    return z, as_judged(inverse, inputs, z)

@@ -8,13 +8,16 @@ import jax
 import jax.numpy as jnp
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
-from jaxtyping import Array, Float, Inexact, Int
+from jaxtyping import Array, Float, Int, PyTree
 
 from jaxtopo.batching import map_chunks
+from jaxtopo.inverse.errors import parameter_errors
+from jaxtopo.inverse.forward import Forward, data_shape
 from jaxtopo.inverse.model import batch_shape
 from jaxtopo.numerics import as_float, as_real
 from jaxtopo.solve import Residual, Solution, least_squares
-from jaxtopo.spaces.base import Point, Space
+from jaxtopo.spaces.base import Point, Space, require_space
+from jaxtopo.spaces.points import conform
 from jaxtopo.status import Status
 
 # Rows solved in lockstep. Larger chunks spread overheads, and wait longer for their slowest row.
@@ -26,6 +29,14 @@ _POOR_FIT_QUANTILE = 3.09
 class Refined(NamedTuple):
     """The result of `refine`, with one entry for each row of the data.
 
+    Attributes:
+        point: The minimum of chi-square.
+        chi2: Its value.
+        dof: The number of real values used, less the number of parameters.
+        status: A `Status` code.
+        errors: The one-sigma error of each parameter, laid out like `Space.separation`. It allows
+            for bounds and collapse points, but takes the model to be linear; `posterior` does not.
+
     >>> import jaxtopo as jt
     >>> fit = refine(lambda x: x * jnp.ones(3), jt.spaces.Interval(0, 9), 1, [1, 2, 6], sigma=0.1)
     >>> round(float(fit.point), 2), int(fit.dof), str(jt.Status(int(fit.status)))
@@ -36,10 +47,11 @@ class Refined(NamedTuple):
     chi2: Float[Array, "*batch"]
     dof: Int[Array, "*batch"]
     status: Int[Array, "*batch"]
+    errors: PyTree
 
 
 def refine(
-    forward: Callable[[Point], Inexact[Array, "..."]],
+    forward: Forward,
     space: Space,
     guess: Point,
     data: ArrayLike,
@@ -66,7 +78,15 @@ def refine(
     >>> round(float(fit.point), 4), bool(fit.status == jt.Status.OK)
     (0.1, True)
     """
+    require_space(space)
+    guess = conform(space, guess)
     return _refine(Partial(forward), space, guess, as_float(data), as_float(sigma), max_steps)
+
+
+def weighted_residual(forward: Forward, data: Array, sigma: Array) -> Residual:
+    """Return the misfit to one measurement in units of sigma, as a function of the point."""
+    weight, used = jnp.where(sigma > 0, 1 / sigma, jnp.nan), jnp.where(sigma != jnp.inf, data, 0)
+    return lambda point: jnp.ravel((as_float(forward(point)) - used) * weight)
 
 
 def highest_plausible_chi2(dof: Any) -> Any:
@@ -89,12 +109,15 @@ def verdict(chi2: Any, dof: Any, converged: Any) -> Any:
 def _refine(
     forward: Partial, space: Space, guess: Point, data: Array, sigma: Array, max_steps: int
 ) -> Refined:
-    model = jax.eval_shape(lambda: as_float(forward(space.sample(jax.random.key(0)))))
+    model = data_shape(forward, space)
     if jnp.iscomplexobj(data) != jnp.issubdtype(model.dtype, jnp.complexfloating):
         raise TypeError(f"the forward model gives {model.dtype}, but the data are {data.dtype}")
     if jnp.iscomplexobj(sigma):
         raise TypeError("sigma must be real")
-    guesses, measurements = space.embed(guess).shape[:-1], batch_shape(data, model.shape)
+    guesses, measurements = (
+        space.embed(guess).shape[:-1],
+        batch_shape(data, model.shape, "the forward model's result"),
+    )
     try:
         batch = jnp.broadcast_shapes(guesses, measurements)
         data, sigma = (jnp.broadcast_to(part, (*batch, *model.shape)) for part in (data, sigma))
@@ -113,17 +136,14 @@ def _refine(
 def _refine_row(
     forward: Partial, space: Space, max_steps: int, guess: Point, data: Array, sigma: Array
 ) -> Refined:
-    used = sigma != jnp.inf
-    weight = jnp.where(sigma > 0, 1 / sigma, jnp.nan)
-
-    def residual(point: Point) -> Array:
-        return jnp.ravel((as_float(forward(point)) - jnp.where(used, data, 0)) * weight)
-
+    residual = weighted_residual(forward, data, sigma)
     solution = jax.lax.stop_gradient(least_squares(residual, space, guess, max_steps=max_steps))
     point = _with_implicit_derivative(residual, space, solution)
     chi2 = jnp.where(jnp.isfinite(solution.model.cost), _cost(residual, point), jnp.nan)
-    dof = used.sum() * (2 if jnp.iscomplexobj(data) else 1) - space.dimension
-    return Refined(point, chi2, dof, verdict(chi2, dof, solution.converged))
+    dof = jnp.sum(sigma != jnp.inf) * (2 if jnp.iscomplexobj(data) else 1) - space.dimension
+    errors = parameter_errors(space, solution.point, solution.model)
+    errors = jax.tree.map(lambda error: jnp.where(jnp.isfinite(chi2), error, jnp.nan), errors)
+    return Refined(point, chi2, dof, verdict(chi2, dof, solution.converged), errors)
 
 
 def _cost(residual: Residual, point: Point) -> Array:

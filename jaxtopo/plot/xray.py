@@ -8,13 +8,13 @@ import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
+from jaxtopo.plot.colours import BLUE, GREEN, ORANGE, SKY
 from jaxtopo.xray import Ellipse, Fit, Observation, image, visibilities
 from jaxtopo.xray.shapes import extent
 from jaxtopo.xray.sources import Source
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-_BLUE, _ORANGE, _SKY = "#0072B2", "#D55E00", "#56B4E9"
 _FIGURE_SIZE, _PIXELS = (12.0, 5.6), 200
 # Up to this many rows, each has its own tick.
 _MOST_TICKS = 32
@@ -96,8 +96,8 @@ def source(shown: Source, truth: Source | None = None, ax: Axes | None = None) -
     ax.figure.colorbar(picture, ax=ax, label="flux per arcsec²", fraction=0.046, pad=0.03)
     if truth is not None:
         true = brightness(truth)
-        ax.contour(x, y, true, [true.max() / 2], colors=_SKY, linestyles="dashed")
-        ax.plot([], [], "--", color=_SKY, label="truth, at half maximum")
+        ax.contour(x, y, true, [true.max() / 2], colors=SKY, linestyles="dashed")
+        ax.plot([], [], "--", color=SKY, label="truth, at half maximum")
         ax.legend(loc="upper right")
     ax.set(xlabel="x from the phase centre (arcsec)", ylabel="y from the phase centre (arcsec)")
     return ax
@@ -145,11 +145,26 @@ def residuals(observation: Observation, fit: Fit, ax: Axes | None = None) -> Axe
     scaled = (rows.measured - rows.model) / rows.sigma
     ax.axhspan(-1, 1, color="0.9")
     ax.plot(scaled.real, "s", color="0.15", markersize=4, label="real")
-    ax.plot(scaled.imag, "^", color="#009E73", markersize=5, label="imaginary")
+    ax.plot(scaled.imag, "^", color=GREEN, markersize=5, label="imaginary")
     # The top third is kept clear for the legend.
     reach = max(3, 1.1 * np.abs(scaled.view(float)).max())
     ax.set_ylim(-reach, 1.5 * reach)
     ax.legend(loc="upper right", ncols=2, frameon=False, borderaxespad=0)
+    return ax
+
+
+def frequencies(uv: ArrayLike, ax: Axes | None = None) -> Axes:
+    """Draw the (u, v) points that are measured, and their mirror images, which add nothing.
+
+    >>> from jaxtopo import xray
+    >>> frequencies(xray.stix_uv()).get_xlabel()
+    'u (1/arcsec)'
+    """
+    ax, uv = ax or pyplot.subplots()[1], np.asarray(uv)
+    ax.plot(*uv.T, "o", color=BLUE, markersize=4, label="measured")
+    ax.plot(*-uv.T, "o", color=SKY, markersize=4, fillstyle="none", label="complex conjugate")
+    ax.set(xlabel="u (1/arcsec)", ylabel="v (1/arcsec)", aspect="equal")
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     return ax
 
 
@@ -183,6 +198,6 @@ def _versus(
 ) -> Axes:
     ax = _row_axes(rows, quantity, ax)
     places = np.arange(len(errors))
-    ax.errorbar(places, part(rows.measured), errors, fmt="o", ms=4, color=_BLUE, label="measured")
-    ax.plot(places, part(rows.model), "x", color=_ORANGE, zorder=3, label="fitted")
+    ax.errorbar(places, part(rows.measured), errors, fmt="o", ms=4, color=BLUE, label="measured")
+    ax.plot(places, part(rows.model), "x", color=ORANGE, zorder=3, label="fitted")
     return ax

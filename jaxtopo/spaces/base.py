@@ -1,32 +1,47 @@
 """What every space provides."""
 
 import abc
+import functools
+import itertools
 import math
 from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
-from jaxtopo.numerics import as_float
+from jaxtopo.numerics import as_float, norm
 
 Point = Any
 """A pytree of arrays whose leading axes are the batch. Each space says which."""
 
 Room = tuple[Float[Array, "*batch dimension"], Float[Array, "*batch dimension"]]
 
+MAX_SIZE = 256
+"""The longest vector that a sphere, projective space, torus or simplex may have as its point."""
+
+LONGEST_STEP = 0.25
+"""Past a quarter of a turn, the slope at the start of a step says nothing about its end."""
+
 
 class Space(abc.ABC):
     """A set of parameter values, with the topology that makes a forward model invertible.
 
-    Subclasses are frozen dataclasses, so a space is hashable and passes through `jit` as a
-    constant. Every method broadcasts over leading axes.
+    Every method broadcasts over leading axes. A space is hashable, and passes through `jit` as a
+    constant. For your own, write a frozen dataclass with `sample`, `embed` and `unembed`, and give
+    it to `check_laws`. The other methods then follow from the embedding.
 
-    >>> from jaxtopo import spaces
-    >>> space = spaces.Circle(period=360.0)
-    >>> point = space.sample(jax.random.key(0), (5,))
-    >>> bool(space.distance(space.unembed(space.embed(point)), point).max() < 1e-3)
-    True
+    >>> import dataclasses
+    >>> @dataclasses.dataclass(frozen=True)
+    ... class Disc(Space):
+    ...     def sample(self, key, shape=()):
+    ...         return jax.random.ball(key, 2, shape=shape)
+    ...     def embed(self, point):
+    ...         return point
+    ...     def unembed(self, z):
+    ...         return z / jnp.sqrt(jnp.maximum(1, jnp.sum(z**2, axis=-1, keepdims=True)))
+    >>> Disc().dimension, float(Disc().distance(jnp.array([0.5, 0.0]), jnp.zeros(2)))
+    (2, 0.5)
     """
 
     _kinds: ClassVar[dict[str, type["Space"]]] = {}
@@ -35,16 +50,6 @@ class Space(abc.ABC):
         super().__init_subclass__()
         jax.tree_util.register_static(cls)
         Space._kinds[cls._kind()] = cls
-
-    @property
-    @abc.abstractmethod
-    def dimension(self) -> int:
-        """The number of free parameters."""
-
-    @property
-    @abc.abstractmethod
-    def embedding_dimension(self) -> int:
-        """The length of an embedded point."""
 
     @abc.abstractmethod
     def sample(self, key: PRNGKeyArray, shape: tuple[int, ...] = ()) -> Point:
@@ -58,17 +63,74 @@ class Space(abc.ABC):
     def unembed(self, z: Float[Array, "*batch embedding"]) -> Point:
         """Invert `embed`. Any other vector gives a nearby point of the space."""
 
-    @abc.abstractmethod
+    @property
+    def dimension(self) -> int:
+        """The number of free parameters."""
+        return _measured(self)[0]
+
+    @property
+    def embedding_dimension(self) -> int:
+        """The length of an embedded point."""
+        return jax.eval_shape(lambda: self.embed(self.sample(jax.random.key(0)))).shape[-1]
+
+    @property
+    def embedding_labels(self) -> tuple[str, ...]:
+        """The parameter that each coordinate of the embedding chiefly holds, or "" for all."""
+        return ("",) * self.embedding_dimension
+
+    @property
+    def ranges(self) -> PyTree:
+        """The range of each parameter, or a full turn of it, laid out like `separation`."""
+        return _measured(self)[1]
+
+    @property
+    def collapses(self) -> tuple[range, ...]:
+        """For each cone, its coordinates of `delta`: the radius, and those that vanish with it."""
+        return ()
+
     def distance(self, a: Point, b: Point) -> Float[Array, "*batch"]:
         """Measure from `a` to `b` in the parameters' own units, across seams where shorter."""
+        return norm(self.embed(a) - self.embed(b))
 
-    @abc.abstractmethod
+    def separation(self, a: Point, b: Point) -> PyTree:
+        """Return the distance in each parameter, laid out like a point. A direction has one."""
+        return self.distance(a, b)
+
+    def lift(self, point: Point, near: Point) -> Point:
+        """Write `point` in the coordinates that are closest to `near`'s: 361 degrees, not 1."""
+        return point
+
     def step(self, point: Point, delta: Float[Array, "*batch dimension"]) -> Point:
         """Move by `delta`, in units of each parameter's range: over seams, and up to bounds."""
+        z = self.embed(point)
+        tangents = jnp.vectorize(self._tangents, signature="(n)->(n,d)")(jax.lax.stop_gradient(z))
+        return self.unembed(z + 2 * jnp.sum(tangents * delta[..., None, :], axis=-1))
 
-    @abc.abstractmethod
+    def span(self, point: Point) -> Room:
+        """Return the lowest and highest `delta` of a box that covers the space from `point`."""
+        return self._reach(point, 1.0)
+
     def room(self, point: Point) -> Room:
         """Return the lowest and highest `delta` for one solver step. Zero marks a bound."""
+        lowest, highest = self.span(point)
+        return jnp.maximum(lowest, -LONGEST_STEP), jnp.minimum(highest, LONGEST_STEP)
+
+    def log_density(
+        self, point: Point, delta: Float[Array, "*batch dimension"]
+    ) -> Float[Array, "*batch"]:
+        """Return how densely `sample` draws about `step(point, delta)`, up to a constant.
+
+        It is per unit volume of `delta`, and minus infinity where that does not reach a new point.
+        Unless a space says otherwise, its draws are taken to be even over the embedding.
+        """
+
+        def one(z: Array, delta: Array) -> Array:
+            slopes = jax.jacfwd(lambda delta: self.embed(self.step(self.unembed(z), delta)))(delta)
+            stretches = jnp.linalg.svdvals(slopes)
+            # Past a bound, `unembed` flattens a direction to nothing but rounding.
+            return jnp.where(stretches[-1] > 1e-3, jnp.log(stretches).sum(), -jnp.inf)
+
+        return jnp.vectorize(one, signature="(n),(d)->()")(self.embed(point), delta)
 
     def describe(self) -> dict[str, Any]:
         """Return the space as plain data that JSON can hold."""
@@ -99,6 +161,19 @@ class Space(abc.ABC):
         # Package, not module: files can move without breaking saved models.
         return f"{cls.__module__.partition('.')[0]}.{cls.__name__}"
 
+    def _projector(self, z: Float[Array, " n"]) -> Float[Array, "n n"]:
+        """Return the matrix that keeps whatever moves `z` along the embedding."""
+        return jax.jacfwd(lambda z: self.embed(self.unembed(z)))(z)
+
+    def _tangents(self, z: Float[Array, " n"]) -> Float[Array, "n dimension"]:
+        return jnp.linalg.svd(self._projector(z))[0][:, : self.dimension]
+
+    def _reach(self, point: Point, length: float) -> Room:
+        """Return a box of `length` to either side in every direction."""
+        z = self.embed(point)
+        reach = jnp.full((*z.shape[:-1], self.dimension), length, z.dtype)
+        return -reach, reach
+
     def _embedded(self, z: Any) -> Float[Array, "*batch embedding"]:
         """Return `z` as an array, checked to be of this space's embedding."""
         z = as_float(z)
@@ -117,11 +192,68 @@ class Space(abc.ABC):
                 raise ValueError(f"{type(self).__name__} needs a positive {name}, not {value}")
             object.__setattr__(self, name, value)
 
+    def _set_size(self, least: int) -> None:
+        """Check the field `size`, and store it as a Python integer."""
+        size = vars(self)["size"]
+        if size != int(size) or not least <= size <= MAX_SIZE:
+            name = type(self).__name__
+            raise ValueError(f"{name} needs a whole size from {least} to {MAX_SIZE}, not {size}")
+        object.__setattr__(self, "size", int(size))
+
+    def _array(self, point: Any, *shape: int) -> Array:
+        """Return `point` as an array, checked to end in the axes of one point."""
+        point = as_float(point)
+        if point.shape[-len(shape) :] != shape:
+            raise ValueError(f"a point of {self} has shape {shape}, not {point.shape}")
+        return point
+
+
+def require_space(space: Any, role: str = "space") -> None:
+    """Raise unless `space` is one."""
+    if not isinstance(space, Space):
+        raise TypeError(f"{role} must be a Space, such as spaces.Interval(0, 1), not {space!r}")
+
+
+@functools.cache
+def _measured(space: Space) -> tuple[int, float]:
+    """Return the dimension and the diameter of a space that does not state them."""
+
+    @jax.jit
+    def measure() -> tuple[Array, Array]:
+        a, b = (space.sample(jax.random.key(seed), (1024,)) for seed in (0, 1))
+        # A projection's trace is its rank.
+        ranks = jnp.trace(jax.vmap(space._projector)(space.embed(a)), axis1=1, axis2=2)
+        return jnp.nanmedian(ranks), space.distance(a, b).max()
+
+    # The first use may be while tracing, and the answer is needed at once.
+    rank, diameter = jax.device_get(measure.lower().compile()())
+    return round(float(rank)), float(diameter)
+
+
+def dotted(*names: str) -> str:
+    """Join the names on the way to a parameter."""
+    return ".".join(filter(None, names))
+
 
 def join(*parts: Float[Array, "..."]) -> Float[Array, "*batch n"]:
     """Concatenate along the last axis, broadcasting the others."""
     batch = jnp.broadcast_shapes(*(part.shape[:-1] for part in parts))
     return jnp.concatenate([jnp.broadcast_to(part, (*batch, part.shape[-1])) for part in parts], -1)
+
+
+def join_collapses(*parts: Space, first: int = 0) -> tuple[range, ...]:
+    """Combine the collapses of a space's parts, whose coordinates start at `first`."""
+    starts = itertools.accumulate((part.dimension for part in parts), initial=first)
+    return tuple(
+        range(start + cone.start, start + cone.stop)
+        for part, start in zip(parts, starts, strict=False)
+        for cone in part.collapses
+    )
+
+
+def flat(delta: Float[Array, "*batch dimension"]) -> Float[Array, "*batch"]:
+    """Return the `log_density` of a space whose steps are even."""
+    return jnp.zeros(delta.shape[:-1], delta.dtype)
 
 
 def join_rooms(*rooms: Room) -> Room:

@@ -8,7 +8,16 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxtopo.numerics import as_float, norm
-from jaxtopo.spaces.base import Point, Room, Space, join, join_rooms
+from jaxtopo.spaces.base import (
+    Point,
+    Room,
+    Space,
+    dotted,
+    join,
+    join_collapses,
+    join_rooms,
+    require_space,
+)
 from jaxtopo.spaces.interval import Interval
 
 # At the apex the base has no gradient, and a solver that landed there could not choose a way out.
@@ -25,7 +34,7 @@ class ConePoint(NamedTuple):
     2.0
     """
 
-    radius: Float[Array, "*batch"]
+    radius: Float[Array, "*batch"] | float
     base: Point
 
 
@@ -46,8 +55,7 @@ class Cone(Space):
     radius: float = 1.0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.base, Space):
-            raise TypeError(f"the base of a Cone must be a Space, not {self.base!r}")
+        require_space(self.base, "the base of a Cone")
         self._set_positive("radius")
 
     @property
@@ -61,6 +69,18 @@ class Cone(Space):
     @property
     def embedding_dimension(self) -> int:
         return 1 + self.base.embedding_dimension
+
+    @property
+    def embedding_labels(self) -> tuple[str, ...]:
+        return "radius", *(dotted("base", label) for label in self.base.embedding_labels)
+
+    @property
+    def ranges(self) -> ConePoint:
+        return ConePoint(self.radius, self.base.ranges)
+
+    @property
+    def collapses(self) -> tuple[range, ...]:
+        return *join_collapses(self.base, first=1), range(self.dimension)
 
     def sample(self, key: PRNGKeyArray, shape: tuple[int, ...] = ()) -> ConePoint:
         outward, around = jax.random.split(key)
@@ -81,11 +101,23 @@ class Cone(Space):
     def distance(self, a: ConePoint, b: ConePoint) -> Float[Array, "*batch"]:
         return self.radius * norm(self.embed(a) - self.embed(b))
 
+    def separation(self, a: ConePoint, b: ConePoint) -> ConePoint:
+        return ConePoint(self._radii.distance(a[0], b[0]), self.base.separation(a[1], b[1]))
+
+    def lift(self, point: ConePoint, near: ConePoint) -> ConePoint:
+        return ConePoint(as_float(point[0]), self.base.lift(point[1], near[1]))
+
     def step(self, point: ConePoint, delta: Float[Array, "*batch dimension"]) -> ConePoint:
         radius, base = point
         return ConePoint(
             self._radii.step(radius, delta[..., :1]), self.base.step(base, delta[..., 1:])
         )
+
+    def span(self, point: ConePoint) -> Room:
+        return join_rooms(self._radii.span(point[0]), self.base.span(point[1]))
+
+    def log_density(self, point: ConePoint, delta: Array) -> Float[Array, "*batch"]:
+        return self.base.log_density(point[1], delta[..., 1:])
 
     def room(self, point: ConePoint) -> Room:
         radius, base = point

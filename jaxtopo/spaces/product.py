@@ -9,7 +9,16 @@ import jax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxtopo.numerics import norm, stack
-from jaxtopo.spaces.base import Point, Room, Space, join, join_rooms
+from jaxtopo.spaces.base import (
+    Point,
+    Room,
+    Space,
+    dotted,
+    join,
+    join_collapses,
+    join_rooms,
+    require_space,
+)
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False)
@@ -33,8 +42,7 @@ class Product(Space):
         if not factors:
             raise ValueError("Product needs at least one named space")
         for name, factor in factors.items():
-            if not isinstance(factor, Space):
-                raise TypeError(f"{name} must be a Space, such as Interval(0, 1), not {factor!r}")
+            require_space(factor, name)
         object.__setattr__(self, "factors", tuple(factors.items()))
 
     def __getitem__(self, name: str) -> Space:
@@ -50,6 +58,22 @@ class Product(Space):
     @property
     def embedding_dimension(self) -> int:
         return sum(factor.embedding_dimension for _, factor in self.factors)
+
+    @property
+    def embedding_labels(self) -> tuple[str, ...]:
+        return tuple(
+            dotted(name, label)
+            for name, factor in self.factors
+            for label in factor.embedding_labels
+        )
+
+    @property
+    def ranges(self) -> dict[str, Any]:
+        return {name: factor.ranges for name, factor in self.factors}
+
+    @property
+    def collapses(self) -> tuple[range, ...]:
+        return join_collapses(*(factor for _, factor in self.factors))
 
     def sample(self, key: PRNGKeyArray, shape: tuple[int, ...] = ()) -> dict[str, Point]:
         keys = jax.random.split(key, len(self.factors))
@@ -70,12 +94,30 @@ class Product(Space):
         self._check(a, b)
         return norm(stack(*(factor.distance(a[name], b[name]) for name, factor in self.factors)))
 
+    def separation(self, a: Mapping[str, Point], b: Mapping[str, Point]) -> dict[str, Any]:
+        self._check(a, b)
+        return {name: factor.separation(a[name], b[name]) for name, factor in self.factors}
+
+    def lift(self, point: Mapping[str, Point], near: Mapping[str, Point]) -> dict[str, Point]:
+        self._check(point, near)
+        return {name: factor.lift(point[name], near[name]) for name, factor in self.factors}
+
     def step(
         self, point: Mapping[str, Point], delta: Float[Array, "*batch dimension"]
     ) -> dict[str, Point]:
         self._check(point)
         parts = self._split(delta, "dimension")
         return {name: factor.step(point[name], part) for name, factor, part in parts}
+
+    def span(self, point: Mapping[str, Point]) -> Room:
+        self._check(point)
+        return join_rooms(*(factor.span(point[name]) for name, factor in self.factors))
+
+    def log_density(self, point: Mapping[str, Point], delta: Array) -> Float[Array, "*batch"]:
+        parts = self._split(delta, "dimension")
+        return stack(*(factor.log_density(point[name], part) for name, factor, part in parts)).sum(
+            -1
+        )
 
     def room(self, point: Mapping[str, Point]) -> Room:
         self._check(point)

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxtopo import batching, solve
-from jaxtopo.xray.forward import visibilities
+from jaxtopo.inverse.errors import UNCONSTRAINED_ERROR, step_errors
 from jaxtopo.xray.presets import Preset
 from jaxtopo.xray.rows import Rows
 from jaxtopo.xray.shapes import Shape
@@ -86,14 +86,15 @@ def _descend(shape: Shape, preset: Preset, steps: int, uv: Array, *starts: Array
 
     def one(values: Array, weights: Array, parameters: Array, damping: Array) -> tuple[Array, ...]:
         solution = solve.least_squares(
-            lambda point: (visibilities(shape.to_source(point), uv) - values) * weights,
+            shape.residual(uv, values, weights),
             space,
             shape.to_point(shape.kind(*parameters)),
             max_steps=steps,
             tolerance=_TOLERANCE,
             damping=damping,
         )
-        errors = solve.standard_errors(solution.model.information)
+        # A nearly round loop shows its second moments, which go as the eccentricity squared.
+        errors = step_errors(space, solution.point, solution.model, order=2)[0]
         lowest, highest = space.room(solution.point)
         # Each coordinate moves one parameter, so one tangent converts all the errors.
         parameters, scaled_errors = jax.jvp(
@@ -105,7 +106,7 @@ def _descend(shape: Shape, preset: Preset, steps: int, uv: Array, *starts: Array
             parameters,
             jnp.abs(scaled_errors),
             (lowest == 0) | (highest == 0),
-            errors > solve.UNCONSTRAINED_ERROR,
+            errors > UNCONSTRAINED_ERROR,
             solution.model.cost,
             solution.converged,
             solution.damping,

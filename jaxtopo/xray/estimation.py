@@ -7,14 +7,16 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Complex, Float, Int
 
+from jaxtopo.inverse.errors import UNCONSTRAINED_ERROR
 from jaxtopo.inverse.refinement import verdict
 from jaxtopo.status import Status
 from jaxtopo.xray.descent import Minimum
 from jaxtopo.xray.forward import visibilities
 from jaxtopo.xray.presets import Preset
 from jaxtopo.xray.rows import Rows, arrange
+from jaxtopo.xray.samples import sample_sources
 from jaxtopo.xray.search import network_loops, search
-from jaxtopo.xray.shapes import ELLIPSE, LOOP, Shape
+from jaxtopo.xray.shapes import ELLIPSE, Shape
 from jaxtopo.xray.sources import Loop
 
 # A source must lower chi-square by this much, in units of the misfit that it leaves. The best loop
@@ -31,21 +33,26 @@ class Method(NamedTuple):
     preset: Preset
     refine: bool
     extra_starts: int
+    samples: int
     seed: np.ndarray
 
 
 class Outcome(NamedTuple):
-    """Each observation's source in its own flux unit, its status, and the starts tried."""
+    """Each observation's source in its own flux unit, its status, starts tried, and samples."""
 
     minimum: Minimum
     status: Int[np.ndarray, " batch"]
     starts: Int[np.ndarray, " batch"]
+    samples: Float[np.ndarray, "batch parameters samples"]
 
     @classmethod
-    def blank(cls, shape: Shape, count: int, status: Status) -> "Outcome":
+    def blank(cls, method: Method, count: int, status: Status) -> "Outcome":
         """Return outcomes with no source."""
-        minimum = Minimum.unknown(count, len(shape.kind._fields))
-        return cls(minimum, np.full(count, status), np.zeros(count, int))
+        size = len(method.shape.kind._fields)
+        samples = np.full((count, size, method.samples), np.nan)
+        return cls(
+            Minimum.unknown(count, size), np.full(count, status), np.zeros(count, int), samples
+        )
 
 
 # An overflow becomes a status on its row.
@@ -62,12 +69,18 @@ def estimate(
     dof = 2 * used.sum(axis=1) - len(method.shape.kind._fields)
     with jax.enable_x64(rows.uv.dtype == np.float64):
         outcome = _refined(method, rows, dof) if method.refine else _unrefined(method, rows)
-    minimum = outcome.minimum
-    for table in (minimum.parameters, minimum.errors):
-        table[:, method.shape.kind._fields.index("flux")] *= unit
+    minimum, flux = outcome.minimum, method.shape.kind._fields.index("flux")
+    for table in (minimum.parameters[..., None], minimum.errors[..., None], outcome.samples):
+        table[:, flux] *= unit[:, None]
         table[~np.isfinite(minimum.chi2)] = np.nan
     if method.shape is ELLIPSE:
-        _put_major_axis_first(minimum)
+        _put_major_axis_first(minimum, outcome.samples)
+    if method.samples:
+        gaps = outcome.samples - minimum.parameters[..., None]
+        minimum.errors[:] = np.sqrt(np.mean(gaps**2, axis=-1))
+        shares = minimum.errors / method.shape.to_source(method.shape.space(method.preset).ranges)
+        shares[:, flux] /= unit
+        minimum.unconstrained[:] = shares > UNCONSTRAINED_ERROR
     return outcome
 
 
@@ -83,16 +96,20 @@ def _refined(method: Method, rows: Rows, dof: np.ndarray) -> Outcome:
     faint = no_source < best.chi2 + _LEAST_SIGNIFICANCE * np.maximum(1, best.chi2 / dof)
     status[faint & np.isfinite(best.chi2)] = Status.NO_SIGNAL
     status[starts == 0] = Status.NO_NETWORK
-    return Outcome(best, status, starts)
+    samples = sample_sources(
+        method.shape, method.preset, rows, best.parameters, method.samples, method.seed
+    )
+    return Outcome(best, status, starts, samples)
 
 
 def _unrefined(method: Method, rows: Rows) -> Outcome:
-    outcome = Outcome.blank(LOOP, len(rows.values), Status.NO_NETWORK)
-    served, loops = network_loops(method.preset, rows)
+    outcome = Outcome.blank(method, len(rows.values), Status.NO_NETWORK)
+    served, loops, novelty = network_loops(method.preset, rows, judged=True)
     if loops is not None:
         outcome.minimum.parameters[served] = np.stack(loops, axis=-1)
         outcome.minimum.chi2[served] = rows.subset(served).map(_chi2, *loops)
-        outcome.status[served], outcome.starts[served] = Status.UNREFINED, 1
+        outcome.status[served] = np.where(novelty <= 1, Status.UNREFINED, Status.UNFAMILIAR)
+        outcome.starts[served] = 1
         outcome.status[served[~np.isfinite(outcome.minimum.chi2[served])]] = Status.NOT_FINITE
     return outcome
 
@@ -103,9 +120,14 @@ def _chi2(uv: Array, values: Array, weights: Array, *loop: Array) -> Array:
     return jnp.sum(residual.real**2 + residual.imag**2, axis=-1)
 
 
-def _put_major_axis_first(ellipses: Minimum) -> None:
+def _put_major_axis_first(ellipses: Minimum, samples: np.ndarray) -> None:
     major, minor, angle = map(ELLIPSE.kind._fields.index, ("fwhm_major", "fwhm_minor", "angle"))
     swapped = ellipses.parameters[:, major] < ellipses.parameters[:, minor]
     for table in (ellipses.parameters, ellipses.errors, ellipses.on_bound, ellipses.unconstrained):
         table[swapped, major], table[swapped, minor] = table[swapped, minor], table[swapped, major]
     ellipses.parameters[swapped, angle] = (ellipses.parameters[swapped, angle] + 90) % 180
+    # Each sample too, and its angle is then written within 90 degrees of the fit's.
+    turned = samples[:, angle] + 90 * (samples[:, major] < samples[:, minor])
+    centre = ellipses.parameters[:, angle, None]
+    samples[:, angle] = centre + (turned - centre + 90) % 180 - 90
+    samples[:, [minor, major]] = np.sort(samples[:, [minor, major]], axis=1)

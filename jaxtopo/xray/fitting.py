@@ -12,6 +12,7 @@ from jaxtyping import PRNGKeyArray
 from tqdm import tqdm
 
 from jaxtopo import batching
+from jaxtopo.inverse.sampling import require_samples
 from jaxtopo.progress import progress_bar
 from jaxtopo.status import Status
 from jaxtopo.xray.estimation import Method, Outcome, estimate
@@ -40,6 +41,7 @@ def fit(  # pyright: ignore[reportInconsistentOverload]
     preset: str = "stix",
     refine: bool = True,
     extra_starts: int = 128,
+    samples: int = 0,
     exclude: Collection[str] = UNCALIBRATED,
     key: PRNGKeyArray | None = None,
     progress: bool | None = None,
@@ -52,8 +54,10 @@ def fit(  # pyright: ignore[reportInconsistentOverload]
         preset: "stix" for real data in any flux unit, or "paper" for the paper's ranges.
         refine: If false, return the network's loop as it is.
         extra_starts: The most starts to try besides the network's.
+        samples: How many sources to draw from each posterior. The errors then come from them, and
+            no longer take the model to be linear.
         exclude: The labels of rows to leave out. The default is STIX's 1a to 2c.
-        key: Seeds the extra starts. The default is fixed, so a rerun repeats.
+        key: Seeds the extra starts and the samples. The default is fixed, so a rerun repeats.
         progress: Whether to show a bar. By default a long fit shows one in a terminal or notebook.
 
     Raises:
@@ -79,12 +83,16 @@ def fit(  # pyright: ignore[reportInconsistentOverload]
         raise ValueError("the networks propose loops, so any other shape needs refine=True")
     if not 0 <= extra_starts <= MAX_STARTS:
         raise ValueError(f"extra_starts must be from 0 to {MAX_STARTS:,}, not {extra_starts}")
+    if samples:
+        require_samples(samples)
+        if not refine:
+            raise ValueError("samples are drawn about a minimum, so they need refine=True")
 
     exclude = [exclude] if isinstance(exclude, str) else exclude
     seed = np.zeros(2, np.uint32) if key is None else np.asarray(jax.random.key_data(key))
     total = sum(math.prod(item.batch_shape) for item in observations)
     with progress_bar(total, "fitting", "flare", progress) as bar:
-        method = Method(shape, setting, refine, extra_starts, seed)
+        method = Method(shape, setting, refine, extra_starts, samples, seed)
         fits = _fit_list(observations, lambda batch: _fit_batch(method, exclude, bar, batch))
     if not alone:
         return fits
@@ -153,18 +161,20 @@ def _fit_batch(
         for array in (observation.values, observation.sigma, used)
     )
     count = len(mask)
-    outcome = Outcome.blank(method.shape, count, Status.TOO_FEW_DATA)
+    outcome = Outcome.blank(method, count, Status.TOO_FEW_DATA)
     # With fewer rows than parameters, wrong sources fit as well as the right one.
     viable = np.flatnonzero(mask.sum(axis=1) >= size)
     bar.update(count - len(viable))
-    length = _STARTS_PER_BLOCK // max(method.extra_starts, len(observation.uv))
+    length = _STARTS_PER_BLOCK // max(method.extra_starts, len(observation.uv), 4 * method.samples)
     for block in np.split(viable, range(length, len(viable), length)) if len(viable) else ():
         arrays = observation.uv, values[block], sigma[block], mask[block]
         batching.put(outcome, block, estimate(method, *arrays))
         bar.update(len(block))
 
     shape = observation.batch_shape
-    minimum, status, starts = jax.tree.map(lambda a: a.reshape(shape + a.shape[1:]), outcome)
+    minimum, status, starts, samples = jax.tree.map(
+        lambda a: a.reshape(shape + a.shape[1:]), outcome
+    )
     tables = minimum.parameters, minimum.errors, minimum.on_bound, minimum.unconstrained
     sources, errors, on_bound, unconstrained = (
         (method.shape.kind(*np.moveaxis(table, -1, 0)),) for table in tables
@@ -172,6 +182,7 @@ def _fit_batch(
     return Fit(
         sources=sources,
         errors=errors,
+        samples=(method.shape.kind(*np.moveaxis(samples, -2, 0)),) if method.samples else None,
         on_bound=on_bound,
         unconstrained=unconstrained,
         chi2=np.where(np.isfinite(minimum.chi2), minimum.chi2, np.nan),

@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Array, Complex, Float
 
 from jaxtopo import spaces
-from jaxtopo.inverse import Inverse, load, predict
+from jaxtopo.inverse import Inverse, load, novelty, predict
 from jaxtopo.numerics import as_real
 from jaxtopo.spaces.base import Point
 from jaxtopo.xray.forward import visibilities
@@ -25,6 +25,8 @@ from jaxtopo.xray.sources import Circle, Loop
 _MATCHED_FWHM, _GRID_STEP = 20.0, 6.25
 # A row whose sigma is this share of the scale enters the network at half strength.
 _HALF_TRUST = 0.5
+# Noise does not take an answer this share of a range past its bound.
+_OVERSHOOT = 0.1
 
 
 class Frame(NamedTuple):
@@ -101,18 +103,26 @@ def shipped_network(preset: Preset) -> Inverse:
     return load(preset.network_path)
 
 
-@functools.partial(jax.jit, static_argnames="preset")
+@functools.partial(jax.jit, static_argnames=("preset", "judged"))
 def propose(
     preset: Preset,
+    judged: bool,
     network: Inverse,
     uv: Float[Array, "slots 2"],
     values: Complex[Array, "batch slots"],
     weights: Float[Array, "batch slots"],
-) -> Loop:
-    """Return the network's loop for each observation, with `uv` its own points in slot order."""
+) -> tuple[Loop, Float[Array, " batch"] | None]:
+    """Return the network's loop for each observation and, if `judged`, the data's novelty.
+
+    `uv` holds the observations' own points, in the order of the network's slots.
+    """
     inputs, frame = jax.vmap(functools.partial(features, preset, uv))(values, weights)
     loop = LOOP.to_source(predict(network, inputs))
     loop = loop._replace(x=loop.x + frame.x, y=loop.y + frame.y, flux=loop.flux * frame.scale)
     space = LOOP.space(preset)
     inside = space.step(LOOP.to_point(loop), jnp.zeros(space.dimension, weights.dtype))
-    return LOOP.to_source(inside)
+    if not judged:
+        return LOOP.to_source(inside), None
+    # The network is blind to the frame, which may be what lies out of range.
+    overshoot = jnp.abs(space.embed(LOOP.to_point(loop)) - space.embed(inside)).max(axis=-1) / 2
+    return LOOP.to_source(inside), jnp.maximum(novelty(network, inputs), overshoot / _OVERSHOOT)

@@ -2,16 +2,15 @@
 
 import dataclasses
 import itertools
-import textwrap
-from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
 
-from jaxtopo.inverse.model import static
-from jaxtopo.status import Status
+from jaxtopo.batching import static, take
+from jaxtopo.numerics import ONE_SIGMA, central_interval
+from jaxtopo.status import Status, explained, tally
 from jaxtopo.xray.rows import LeftOut
 from jaxtopo.xray.sources import UNITS, Source
 
@@ -28,7 +27,8 @@ class Fit:
 
     Attributes:
         sources: The source, in a tuple. Its x and y are from the phase centre.
-        errors: The formal one-sigma error of each parameter, laid out like `sources`.
+        errors: The one-sigma error of each parameter, laid out like `sources`.
+        samples: Draws from the posterior along a last axis, if any were asked for; else None.
         on_bound: Whether each parameter ended on a bound.
         unconstrained: Whether the data leave each parameter nearly free.
         chi2: The sum of |model - measured|^2 / sigma^2 over the rows used.
@@ -48,6 +48,7 @@ class Fit:
 
     sources: tuple[Source, ...]
     errors: tuple[Source, ...]
+    samples: tuple[Source, ...] | None
     on_bound: tuple[Source, ...]
     unconstrained: tuple[Source, ...]
     chi2: Any
@@ -62,6 +63,16 @@ class Fit:
     def shape(self) -> str:
         """The kind of source that was fitted."""
         return type(self.sources[0]).__name__.lower()
+
+    def interval(self, level: float = ONE_SIGMA) -> tuple[tuple[Source, ...], tuple[Source, ...]]:
+        """Return the low and the high end of each parameter's interval, laid out like `sources`.
+
+        An angle's interval runs on over the seam, as from 170 to 185.
+        """
+        if self.samples is None:
+            raise ValueError("intervals need samples: fit with samples=256")
+        ends = jax.tree.map(lambda drawn: central_interval(drawn, level, axis=-1), self.samples)
+        return take(ends, 0), take(ends, 1)
 
     def table(self) -> "pandas.DataFrame":
         """Return everything as a table, with one row for each flare."""
@@ -87,9 +98,7 @@ class Fit:
         """Return the fit as text, with `truth` beside it if given. A batch gives its statuses."""
         title = f"{self.name}: {self.shape}" if self.name else self.shape
         if np.ndim(self.chi2):
-            counts = Counter(np.ravel(self.status).tolist()).most_common()
-            lines = [f"{count:>10,} {Status(code)}" for code, count in counts]
-            return "\n".join([f"{title} fits, batch {np.shape(self.chi2)}", *lines])
+            return f"{title} fits, batch {np.shape(self.chi2)}\n{tally(self.status)}"
 
         columns = {"value": self.sources[0], "error": self.errors[0]}
         columns |= {} if truth is None else {"truth": truth}
@@ -107,7 +116,7 @@ class Fit:
                 *lines,
                 f"chi-square {self.chi2:.1f} for {self.dof} degrees of freedom",
                 f"rows used: {self.used.sum()}; left out: {self.left_out}",
-                _explained(Status(int(self.status))),
+                explained(Status(int(self.status))),
             ]
         )
 
@@ -128,8 +137,4 @@ def overview(table: "pandas.DataFrame", parameters: Sequence[str]) -> str:
     shown = table[["name", *parameters, "chi2", "dof", "status", "on_bound", "unconstrained"]]
     statuses = [status for status in Status if str(status) in set(table["status"])]
     lines = shown.to_string(index=False, float_format="%.4g").splitlines()
-    return "\n".join([*map(str.rstrip, lines), *map(_explained, statuses)])
-
-
-def _explained(status: Status) -> str:
-    return textwrap.fill(f"{status}: {status.message}", 80)
+    return "\n".join([*map(str.rstrip, lines), *map(explained, statuses)])

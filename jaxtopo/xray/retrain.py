@@ -1,5 +1,6 @@
 """Train the shipped networks again: `python -m jaxtopo.xray.retrain PRESET OUT --seed 0`."""
 
+import dataclasses
 from pathlib import Path
 
 import jax
@@ -23,7 +24,7 @@ def train_network(preset: str, seed: int = 0, steps: int = STEPS) -> Inverse:
     """Train the network of `preset` on simulated flares alone."""
     setting = preset_named(preset)
     space = proposal.relative_space(setting)
-    return learn_inverse_from_simulator(
+    network = learn_inverse_from_simulator(
         _stix_example if setting is STIX else _paper_example,
         space,
         key=jax.random.key(seed),
@@ -32,6 +33,8 @@ def train_network(preset: str, seed: int = 0, steps: int = STEPS) -> Inverse:
         network=MLP(space.embedding_dimension, width=128 if setting is STIX else 64, depth=7),
         optimizer=default_optimizer(steps, _LEARNING_RATE),
     )
+    # Errors come from the solver, so the test examples would only make the file larger.
+    return dataclasses.replace(network, held_out=None)
 
 
 def _paper_example(key: PRNGKeyArray) -> tuple[Array, Point]:

@@ -1,7 +1,7 @@
 """Finding the best minimum: first from the network's start, then from many others."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -42,14 +42,16 @@ class Search(NamedTuple):
     ambiguous: Bool[np.ndarray, " batch"]
 
 
-def network_loops(preset: Preset, rows: Rows) -> tuple[Int[np.ndarray, " served"], Loop | None]:
-    """Return the observations that have the rows that the network needs, and its loop for each."""
+def network_loops(
+    preset: Preset, rows: Rows, judged: bool = False
+) -> tuple[Int[np.ndarray, " served"], Loop | None, Any]:
+    """Return the observations that have the rows that the network needs, and its proposals."""
     slots = in_slots(rows, preset)
     served = np.flatnonzero(np.count_nonzero(slots.weights, axis=1) >= preset.fewest_rows)
     if not len(served):
-        return served, None
-    network = proposal.shipped_network(preset)
-    return served, slots.subset(served).map(functools.partial(proposal.propose, preset, network))
+        return served, None, None
+    propose = functools.partial(proposal.propose, preset, judged, proposal.shipped_network(preset))
+    return served, *slots.subset(served).map(propose)
 
 
 def search(
@@ -58,7 +60,7 @@ def search(
     """Return the lowest minimum found for each observation."""
     count = len(rows.values)
     best, starts = Minimum.unknown(count, len(shape.kind._fields)), np.zeros(count, int)
-    served, loops = network_loops(preset, rows)
+    served, loops, _ = network_loops(preset, rows)
     if loops is not None:
         first = descend(shape, preset, rows, served, np.stack(shape.like(loops), -1), _FIRST_STEPS)
         finish(shape, preset, rows, served, first, _LATER_STEPS)

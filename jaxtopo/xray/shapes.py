@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from jaxtyping import Array
 
 from jaxtopo import spaces
 from jaxtopo.spaces.base import Point
-from jaxtopo.xray.forward import FWHM_PER_SIGMA, LOOP_WEIGHTS
+from jaxtopo.xray.forward import FWHM_PER_SIGMA, LOOP_WEIGHTS, visibilities
 from jaxtopo.xray.presets import Preset
 from jaxtopo.xray.sources import Circle, Ellipse, Field, Loop, Source
 
@@ -44,6 +45,10 @@ class Shape:
         position = spaces.Interval(-preset.reach, preset.reach)
         flux = spaces.Interval(*preset.flux)
         return spaces.Product(x=position, y=position, flux=flux, **self.own_factors(preset))
+
+    def residual(self, uv: Array, values: Array, weights: Array) -> Callable[[Point], Array]:
+        """Return the misfit to one observation in units of sigma, as a function of the point."""
+        return lambda point: (visibilities(self.to_source(point), uv) - values) * weights
 
 
 def extent(source: Source) -> Field:

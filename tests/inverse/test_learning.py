@@ -1,11 +1,19 @@
+import subprocess
+import sys
+import time
+from pathlib import Path
+
 import chex
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 
 import jaxtopo as jt
-from jaxtopo import spaces
+from benchmarks.problems import PROBLEMS
+from jaxtopo import spaces, storage
 from tests.inverse.problem import SPACE, forward
 
 SMALL = {"steps": 400, "batch_size": 128}
@@ -74,7 +82,13 @@ def test_wrong_data_are_named(inverse):
     ("options", "cause"),
     [
         ({"noise": -1.0}, "at least 0"),
-        ({"noise": np.ones(3)}, r"into shape \(3,\)"),
+        ({"noise": np.ones(3)}, r"gives shape \(\), but the noise has shape \(3,\)"),
+        ({"noise": lambda key, clean, x: jnp.ones(3)}, r"into shape \(3,\)"),
+        ({"loss_weights": {"gain": 2}}, r"names 'gain', but the parameters are \['value'\]"),
+        ({"loss_weights": {"value": -1}}, "at least 0"),
+        ({"loss_weights": {"value": 0}}, "all 0"),
+        ({"network": nn.Dense(1), "dropout": 0.1}, "dropout is for an MLP"),
+        ({"batch_size": 1.5}, "batch_size must be a whole number"),
         ({"network": jt.MLP(4)}, "needs 1 outputs"),
         ({"loss": "other"}, "loss must be"),
         ({"steps": 0}, "steps must be"),
@@ -86,5 +100,87 @@ def test_bad_options_are_named(options, cause):
 
 
 def test_a_forward_model_that_gives_nan_is_named():
-    with pytest.raises(ValueError, match=r"NaN or infinity on 2\d\.\d+% .* at -0\."):
+    with pytest.raises(ValueError, match=r"NaN or infinity on 2\d\.\d+% .* at value = -0\."):
         jt.learn_inverse(jnp.sqrt, spaces.Interval(-1, 3))
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (lambda x: {"a": x}, "one array, not a dict"),
+        (lambda x: (x, jnp.ones(3)), "one array, not a tuple"),
+        (lambda x: None, "one array, not a NoneType"),
+        (lambda x: jnp.zeros((0, 3)), "no data"),
+        (lambda x: jnp.ones(3), "the same at every point"),
+        (np.sin, "use learn_inverse_from_examples"),
+    ],
+)
+def test_a_forward_model_that_gives_no_usable_array_is_named(model, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        jt.learn_inverse(model, spaces.Interval(0, 1))
+
+
+def test_a_weight_decides_what_a_narrow_network_learns():
+    square = spaces.Product(a=spaces.Interval(0, 1), b=spaces.Interval(0, 1))
+    options = {"network": nn.Sequential([nn.Dense(1), nn.Dense(2)]), "optimizer": optax.adam(0.02)}
+
+    def both(point):
+        return jnp.stack([point["a"], point["b"]])
+
+    for favoured, other in ("ab", "ba"):
+        learnt = jt.learn_inverse(both, square, loss_weights={favoured: 20}, **options, **SMALL)
+        medians = learnt.test.table()["median"]
+        assert medians[favoured] < 0.02 < 0.15 < medians[other]
+
+
+class Normalised(nn.Module):
+    activation: object = nn.tanh
+
+    @nn.compact
+    def __call__(self, x, training):
+        x = nn.BatchNorm(use_running_average=not training, momentum=0.9)(50 + nn.Dense(32)(x))
+        return nn.Dense(2)(nn.Dropout(0.05, deterministic=not training)(self.activation(x)))
+
+
+def test_a_module_with_batch_statistics_and_dropout_trains_saves_and_loads():
+    options = {"network": Normalised(), "optimizer": optax.adamw(0.01), **SMALL}
+    learnt = jt.learn_inverse(lambda a: jnp.exp(1j * a), spaces.Circle(), **options)
+    assert learnt.test.distance.max() < 0.1
+    jt.save(learnt, "model")
+    assert jt.predict(jt.load("model", network=Normalised()), 1j) == jt.predict(learnt, 1j)
+    with pytest.raises(ValueError, match="pass its Normalised as `network`"):
+        jt.load("model")
+    with pytest.raises(ValueError, match="does not compute what the saved Normalised did"):
+        jt.load("model", network=Normalised(nn.relu))
+
+
+def test_a_killed_process_resumes_to_the_same_weights():
+    call = (
+        "jt.learn_inverse(jnp.sqrt, jt.spaces.Interval(0, 1), noise=noise, steps=20_000, "
+        "batch_size=32, network=jt.MLP(1, 8, 1), optimizer=adam, checkpoint=path)"
+    )
+    script = "import jax.numpy as jnp, jaxtopo as jt, optax\n"
+    script += "noise, path, adam = 0.01, 'run', optax.adam(0.01)\n" + call
+
+    def checks_done():
+        arrays = storage.read_model("run", "checkpoint")[0] if Path("run").exists() else {}
+        return np.isfinite(arrays[str(len(arrays) - 1)][:, 0]).sum() if arrays else 0
+
+    with subprocess.Popen([sys.executable, "-c", script]) as process:
+        while not checks_done() and process.poll() is None:
+            time.sleep(0.002)
+        process.kill()
+    assert 0 < checks_done() < 50
+
+    names = {"jt": jt, "jnp": jnp, "adam": optax.adam(0.01), "noise": 0.01}
+    resumed, whole = (eval(call, names | {"path": path}) for path in ("run", None))
+    chex.assert_trees_all_equal(resumed, whole)
+    with pytest.raises(ValueError, match="checkpoint of a run with other"):
+        eval(call, names | {"path": "run", "noise": 0.02})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("problem", PROBLEMS.values(), ids=PROBLEMS)
+def test_defaults_reach_a_hundredth_of_a_turn(problem):
+    learnt = jt.learn_inverse(problem.forward, problem.space, noise=problem.noise)
+    assert max(learnt.test.relative_errors[name].max() for name in problem.angles) < 0.01

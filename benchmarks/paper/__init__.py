@@ -1,0 +1,1 @@
+"""The experiments and figures of "Regularization from examples ...: topology matters" (2021)."""

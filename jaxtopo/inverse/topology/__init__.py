@@ -1,0 +1,1 @@
+"""Finding where a space is wrong for a forward model."""
