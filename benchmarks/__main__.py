@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import commands, core, fits, forward, harness
+from benchmarks import commands, core, coverage, fits, forward, harness
 
-CASES = [*forward.CASES, *fits.CASES, *core.CASES, *commands.CASES]
+CASES = [*forward.CASES, *fits.CASES, *coverage.CASES, *core.CASES, *commands.CASES]
 _HEADINGS = (
     "Task | Contender | Compile (s) | First call (s) | Wall per item | CPU per item | "
     "CPU ratio | Peak (MB) | Accuracy"
@@ -27,9 +27,14 @@ def table_row(result, ours):
         _duration(cpu),
         "" if result is ours else f"{cpu * ours['items'] / ours['cpu_s']:,.1f}",
         f"{result['peak_mb']:.0f}",
-        "; ".join(f"{name} {value:.4g}" for name, value in result["accuracy"].items()),
+        "; ".join(f"{name} {_figures(value)}" for name, value in result["accuracy"].items()),
     ]
     return f"| {' | '.join(cells)} |"
+
+
+def _figures(value):
+    """Return a number, or several that belong together, such as the coverage at two levels."""
+    return "/".join(f"{part:.3g}" for part in value) if isinstance(value, list) else f"{value:.4g}"
 
 
 def _duration(seconds):

@@ -1,67 +1,106 @@
-"""The general core, on a problem with two seams and a bound."""
+"""The general machinery: spaces, learning, refining, uncertainty and the checks."""
 
 from functools import partial
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optimistix
 
 import jaxtopo as jt
 from benchmarks.harness import Case, Workload
+from benchmarks.problems import PROBLEMS
 from jaxtopo import spaces
-from jaxtopo.numerics import add_noise, as_real
+from jaxtopo.inverse.model import flatten
+from jaxtopo.numerics import as_real
+from jaxtopo.spaces.points import coordinates
 
-SPACE = spaces.Product(
-    phase=spaces.Circle(), tilt=spaces.Circle(period=180.0), gain=spaces.Interval(1, 2)
-)
-_NOISE, _COUNT = 0.01, 10_000
-
-
-def _forward(point):
-    probes = jnp.linspace(0, 3, 16)
-    contrast = 1.5 + jnp.cos(2 * (jnp.radians(point["tilt"]) - probes))
-    return point["gain"] * contrast * jnp.exp(1j * (point["phase"] + probes))
+_USUAL = PROBLEMS["two angles and a gain"]
+_COUNT, _EXAMPLES = 10_000, 30_000
 
 
-def _examples():
-    points = SPACE.sample(jax.random.key(1), (_COUNT,))
-    return points, add_noise(jax.random.key(2), jax.vmap(_forward)(points), _NOISE)
+def _worst_angle(problem, truth, found):
+    errors = jt.evaluate(problem.space, found, truth).relative_errors
+    return {"worst angle error (% of a turn)": 100 * max(errors[n].max() for n in problem.angles)}
 
 
-def _worst_angle(truth, found):
-    turns = [
-        SPACE[n].distance(found[n], truth[n]).max() / SPACE[n].period for n in ("phase", "tilt")
+def _coverage(truth, result):
+    hits = [
+        [*coordinates(result.space, result.covers(truth, at)).values()] for at in (0.6827, 0.95)
     ]
-    return {"worst angle error (% of a turn)": 100 * max(turns)}
+    return {
+        "coverage (%)": 100 * np.mean(hits, axis=(1, 2)),
+        "% not ok": 100 * np.mean(result.status != 0),
+    }
 
 
-def _round_trip():
-    points = _examples()[0]
-    run = jax.jit(lambda points: SPACE.unembed(SPACE.embed(points)))
-    return Workload(partial(run, points), _COUNT, partial(_worst_angle, points))
+def _trained(problem):
+    return jt.learn_inverse(problem.forward, problem.space, noise=problem.noise, progress=False)
 
 
-def _learn():
-    points, data = _examples()
-    run = partial(jt.learn_inverse, _forward, SPACE, noise=_NOISE, progress=False)
-    return Workload(run, 1, lambda inverse: _worst_angle(points, jt.predict(inverse, data)))
+def _round_trip(problem):
+    points, space = problem.examples(_COUNT)[0], problem.space
+    run = jax.jit(lambda points: space.unembed(space.embed(points)))
+    return Workload(partial(run, points), _COUNT, partial(_worst_angle, problem, points))
 
 
-def _predict():
-    points, data = _examples()
-    inverse = jt.learn_inverse(_forward, SPACE, noise=_NOISE, progress=False)
-    return Workload(partial(jt.predict, inverse, data), _COUNT, partial(_worst_angle, points))
+def _learn(problem, run=None, predict=jt.predict):
+    points, data = problem.examples(_COUNT)
+    run = run or partial(_trained, problem)
+    return Workload(run, 1, lambda learnt: _worst_angle(problem, points, predict(learnt, data)))
 
 
-def _refine(solver):
-    points, data = _examples()
-    guess = SPACE.step(points, 0.03 * np.random.default_rng(0).normal(size=(_COUNT, 3)))
-    return Workload(partial(solver, guess, data), _COUNT, partial(_worst_angle, points))
+def _from_examples():
+    points, data = _USUAL.examples(_EXAMPLES, seed=2)
+    return _learn(
+        _USUAL, partial(jt.learn_inverse_from_examples, data, points, _USUAL.space, progress=False)
+    )
 
 
-def _ours(guess, data):
-    return jt.refine(_forward, SPACE, guess, data, _NOISE).point
+def _scikit_learn(embedded):
+    """Regress on the same examples: on the parameters themselves, or with our embedding."""
+    from sklearn.neural_network import MLPRegressor
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    points, data = _USUAL.examples(_EXAMPLES, seed=2)
+    box = spaces.Product(
+        phase=spaces.Interval(0, 2 * np.pi), tilt=spaces.Interval(0, 180), gain=_USUAL.space["gain"]
+    )
+    space = _USUAL.space if embedded else box
+
+    def inputs(data):
+        return np.asarray(flatten(data, data.shape[1:]))
+
+    # Its default tolerance would stop it far from its best.
+    network = MLPRegressor(
+        hidden_layer_sizes=(128,) * 5, batch_size=256, early_stopping=True, tol=1e-7, random_state=0
+    )
+    fit = make_pipeline(StandardScaler(), network).fit
+    run = partial(fit, inputs(data), np.asarray(space.embed(points)))
+    return _learn(_USUAL, run, lambda learnt, data: space.unembed(learnt.predict(inputs(data))))
+
+
+def _from_network(call, accuracy):
+    points, data = _USUAL.examples(_COUNT)
+    return Workload(partial(call, _trained(_USUAL), data), _COUNT, partial(accuracy, points))
+
+
+def _false_alarms(_, novelty):
+    return {"% flagged": 100 * np.mean(novelty > 1)}
+
+
+def _from_guess(call, accuracy, count=_COUNT):
+    points, data = _USUAL.examples(count)
+    guess = _USUAL.space.step(points, 0.03 * np.random.default_rng(0).normal(size=(count, 3)))
+    return Workload(partial(call, guess, data), count, partial(accuracy, points))
+
+
+def _refine(guess, data):
+    return jt.refine(_USUAL.forward, _USUAL.space, guess, data, _USUAL.noise).point
+
+
+def _posterior(guess, data):
+    return jt.posterior(_USUAL.forward, _USUAL.space, guess, data, _USUAL.noise)
 
 
 def _optimistix(guess, data):
@@ -73,14 +112,53 @@ def _optimistix(guess, data):
 def _optimistix_rows(guess, data):
     solver = optimistix.LevenbergMarquardt(rtol=1e-3, atol=1e-3)
     return optimistix.least_squares(
-        lambda point, _: as_real(_forward(point) - data), solver, guess, max_steps=20, throw=False
+        lambda point, _: as_real(_USUAL.forward(point) - data),
+        solver,
+        guess,
+        max_steps=20,
+        throw=False,
     ).value
 
 
+def _evaluate():
+    found, truth = (_USUAL.examples(_COUNT, seed)[0] for seed in (1, 2))
+    return Workload(partial(jt.evaluate, _USUAL.space, found, truth), _COUNT)
+
+
+def _check_topology():
+    run = partial(jt.check_topology, _USUAL.forward, _USUAL.space)
+    return Workload(run, 1, lambda report: {"findings": len(report.findings)})
+
+
+def _check_laws():
+    return Workload(partial(spaces.check_laws, _USUAL.space), 1)
+
+
+_ANGLES = partial(_worst_angle, _USUAL)
+_FROM_EXAMPLES = "Learn from 30,000 examples"
 CASES = [
-    Case("Embed and unembed 10,000 points", "jaxtopo", _round_trip),
-    Case("`learn_inverse`, defaults", "jaxtopo", _learn),
-    Case("`predict`, 10,000 rows", "jaxtopo", _predict),
-    Case("`refine`, 10,000 rows", "jaxtopo", partial(_refine, _ours)),
-    Case("`refine`, 10,000 rows", "optimistix", partial(_refine, _optimistix)),
+    *(
+        Case(f"Embed and unembed {name}", "jaxtopo", partial(_round_trip, problem))
+        for name, problem in PROBLEMS.items()
+    ),
+    *(
+        Case(f"`learn_inverse`, {name}", "jaxtopo", partial(_learn, problem))
+        for name, problem in PROBLEMS.items()
+    ),
+    Case(_FROM_EXAMPLES, "jaxtopo", _from_examples),
+    Case(_FROM_EXAMPLES, "scikit-learn", partial(_scikit_learn, False)),
+    Case(_FROM_EXAMPLES, "scikit-learn, our embedding", partial(_scikit_learn, True)),
+    Case("`predict`, 10,000 rows", "jaxtopo", partial(_from_network, jt.predict, _ANGLES)),
+    Case("`novelty`, 10,000 rows", "jaxtopo", partial(_from_network, jt.novelty, _false_alarms)),
+    Case(
+        "`predict_posterior`, 10,000 rows",
+        "jaxtopo",
+        partial(_from_network, jt.predict_posterior, _coverage),
+    ),
+    Case("`refine`, 10,000 rows", "jaxtopo", partial(_from_guess, _refine, _ANGLES)),
+    Case("`refine`, 10,000 rows", "optimistix", partial(_from_guess, _optimistix, _ANGLES)),
+    Case("`posterior`, 2,000 rows", "jaxtopo", partial(_from_guess, _posterior, _coverage, 2000)),
+    Case("`evaluate`, 10,000 rows", "jaxtopo", _evaluate),
+    Case("`check_topology`", "jaxtopo", _check_topology),
+    Case("`check_laws`", "jaxtopo", _check_laws),
 ]

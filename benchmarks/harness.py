@@ -15,9 +15,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 
 DATA = Path(os.environ.get("JAXTOPO_DATA", Path(__file__).parents[2] / "shared" / "data")).resolve()
-_PACKAGES = ("jaxtopo", "jax", "flax", "optax", "numpy", "scipy", "optimistix")
+_PACKAGES = ("jaxtopo", "jax", "flax", "optax", "numpy", "scipy", "optimistix", "scikit-learn")
 # Warm times are the median of this many rounds.
 _ROUNDS = 5
 
@@ -72,7 +73,10 @@ def measure(case: Case, seconds: float) -> dict[str, Any]:
         "wall_s": wall,
         "cpu_s": cpu,
         "peak_mb": _peak_megabytes(),
-        "accuracy": {name: float(value) for name, value in workload.accuracy(result).items()},
+        "accuracy": {
+            name: np.asarray(value, float).tolist()
+            for name, value in workload.accuracy(result).items()
+        },
     }
 
 

@@ -10,9 +10,21 @@ from hypothesis import settings
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("JAXTOPO_DATA", ROOT.parent / "shared" / "data")).resolve()
 
+# Compiling is most of the suite's time, and these halve it. `XLA_FLAGS= pytest` compiles as usual.
+_QUICK = "--xla_backend_optimization_level=0"
+if jax.__version_info__ < (0, 11):
+    _QUICK += " --xla_cpu_use_fusion_emitters=false"
+os.environ.setdefault("XLA_FLAGS", _QUICK)
+
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_runtest_teardown(item, nextitem):
+    # Each compiled kernel holds memory maps, and Linux allows a process only 65,530 of them.
+    if nextitem and nextitem.path.parent != item.path.parent:
+        jax.clear_caches()
 
 
 @pytest.fixture(autouse=True)

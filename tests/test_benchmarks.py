@@ -38,19 +38,24 @@ def test_a_run_reports_contender_and_peer(tmp_path, capsys):
     assert capsys.readouterr().out.count("\n| ") == 3
 
 
+def test_the_figures_that_need_no_training_are_drawn(tmp_path, capsys):
+    paper.main(["geometry", "pca"], tmp_path, share=0.02)
+    assert {path.stem for path in tmp_path.iterdir()} == {f"figure_{n}" for n in (4, 5, 7, 8)}
+    assert 60 < measured(capsys)["variance on three axes (%)"] < 80
+
+
 def measured(capsys):
     rows = [line.split(" | ")[1:] for line in capsys.readouterr().out.splitlines()[2:]]
     return {name: float(value.strip("| ")) for name, value in rows}
 
 
+@pytest.mark.slow
 def test_the_strip_beats_the_flat_box_in_the_simple_scenario(tmp_path, capsys):
-    paper.main(["geometry", "pca", "simple"], tmp_path, steps=600, share=0.2)
+    paper.main(["simple"], tmp_path, steps=600, share=0.2)
     figures = measured(capsys)
     assert figures["worst angle error, embedded (deg)"] < 1
     assert figures["naive over embedded"] > 20
-    assert {path.stem for path in tmp_path.iterdir()} == {
-        f"figure_{n}" for n in (4, 5, 7, 8, 9, 10)
-    }
+    assert {path.stem for path in tmp_path.iterdir()} == {f"figure_{n}" for n in (9, 10)}
 
 
 @pytest.mark.parametrize(

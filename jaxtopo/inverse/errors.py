@@ -25,7 +25,7 @@ _PROBE = 2e-3
 # A radius counts for more if it leaves the base freer, and a freer base loosens other coordinates.
 # A model that is linear about the minimum overstates both, so each is taken only in part. These
 # two were chosen for their coverage on simulated flares.
-_VOLUME_POWER, _BASE_SHARE = 0.33, 0.25
+_VOLUME_POWER, _BASE_SHARE = 0.25, 0.2
 
 
 class _Likelihood(NamedTuple):
@@ -134,8 +134,8 @@ def _with_collapse(
     steps = unit * (ratios**order - 1)
     weights = seen.weights(steps)
 
-    # A larger radius than was measured does not make the measured direction any surer.
-    strength = jnp.minimum(ratios[:, None], 1) ** (2 * order)
+    # The base is known by the signal that a radius would give, times the one that was measured.
+    strength = (ratios * jnp.minimum(ratios, 1))[:, None] ** order
     faded = jnp.maximum(each.precision[base] * strength, _LEAST_PRECISION)
     mean, variance = _Likelihood(
         faded, each.slope[base] * strength, each.lowest[base], each.highest[base]

@@ -9,7 +9,6 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxtopo import batching, solve
-from jaxtopo.inverse.errors import UNCONSTRAINED_ERROR, step_errors
 from jaxtopo.xray.presets import Preset
 from jaxtopo.xray.rows import Rows
 from jaxtopo.xray.shapes import Shape
@@ -22,22 +21,19 @@ class Minimum(NamedTuple):
     """Where each descent stands. Parameters are in the order of the source's fields."""
 
     parameters: Float[np.ndarray, "starts parameters"]
-    errors: Float[np.ndarray, "starts parameters"]
-    on_bound: Bool[np.ndarray, "starts parameters"]
-    unconstrained: Bool[np.ndarray, "starts parameters"]
+    gradient: Float[np.ndarray, "starts parameters"]
+    information: Float[np.ndarray, "starts parameters parameters"]
     chi2: Float[np.ndarray, " starts"]
     converged: Bool[np.ndarray, " starts"]
     damping: Float[np.ndarray, " starts"]
 
     @classmethod
-    def unknown(cls, count: int, parameters: int) -> "Minimum":
+    def unknown(cls, count: int, size: int, dtype: np.dtype) -> "Minimum":
         """Return descents that have not begun, and that any finite one beats."""
-        numbers, flags = (
-            np.full((2, count, parameters), np.nan),
-            np.zeros((2, count, parameters), bool),
-        )
-        chi2, damping = np.full((2, count), np.inf)
-        return cls(*numbers, *flags, chi2, np.zeros(count, bool), damping)  # pyright: ignore[reportCallIssue]
+        parameters, gradient = np.full((2, count, size), np.nan, dtype)
+        information = np.full((count, size, size), np.nan, dtype)
+        chi2, damping = np.full((2, count), np.inf, dtype)
+        return cls(parameters, gradient, information, chi2, np.zeros(count, bool), damping)
 
 
 def descend(
@@ -93,23 +89,8 @@ def _descend(shape: Shape, preset: Preset, steps: int, uv: Array, *starts: Array
             tolerance=_TOLERANCE,
             damping=damping,
         )
-        # A nearly round loop shows its second moments, which go as the eccentricity squared.
-        errors = step_errors(space, solution.point, solution.model, order=2)[0]
-        lowest, highest = space.room(solution.point)
-        # Each coordinate moves one parameter, so one tangent converts all the errors.
-        parameters, scaled_errors = jax.jvp(
-            lambda delta: jnp.stack(shape.to_source(space.step(solution.point, delta))),
-            (jnp.zeros_like(errors),),
-            (errors,),
-        )
-        return (
-            parameters,
-            jnp.abs(scaled_errors),
-            (lowest == 0) | (highest == 0),
-            errors > UNCONSTRAINED_ERROR,
-            solution.model.cost,
-            solution.converged,
-            solution.damping,
-        )
+        chi2, *slopes = solution.model
+        parameters = jnp.stack(shape.to_source(solution.point))
+        return parameters, *slopes, chi2, solution.converged, solution.damping
 
     return Minimum(*jax.vmap(one)(*starts))  # pyright: ignore[reportArgumentType]

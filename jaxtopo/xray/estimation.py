@@ -10,14 +10,13 @@ from jaxtyping import Array, Bool, Complex, Float, Int
 from jaxtopo.inverse.errors import UNCONSTRAINED_ERROR
 from jaxtopo.inverse.refinement import verdict
 from jaxtopo.status import Status
-from jaxtopo.xray.descent import Minimum
 from jaxtopo.xray.forward import visibilities
 from jaxtopo.xray.presets import Preset
 from jaxtopo.xray.rows import Rows, arrange
-from jaxtopo.xray.samples import sample_sources
-from jaxtopo.xray.search import network_loops, search
+from jaxtopo.xray.search import Search, network_loops, search
 from jaxtopo.xray.shapes import ELLIPSE, Shape
 from jaxtopo.xray.sources import Loop
+from jaxtopo.xray.uncertainty import quick_errors, sample_sources
 
 # A source must lower chi-square by this much, in units of the misfit that it leaves. The best loop
 # in pure noise does so less than once in a thousand.
@@ -38,20 +37,30 @@ class Method(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """Each observation's source in its own flux unit, its status, starts tried, and samples."""
+    """What `Fit` holds for each observation, with the parameters along one axis."""
 
-    minimum: Minimum
+    parameters: Float[np.ndarray, "batch parameters"]
+    errors: Float[np.ndarray, "batch parameters"]
+    samples: Float[np.ndarray, "batch parameters samples"]
+    on_bound: Bool[np.ndarray, "batch parameters"]
+    unconstrained: Bool[np.ndarray, "batch parameters"]
+    chi2: Float[np.ndarray, " batch"]
     status: Int[np.ndarray, " batch"]
     starts: Int[np.ndarray, " batch"]
-    samples: Float[np.ndarray, "batch parameters samples"]
 
     @classmethod
     def blank(cls, method: Method, count: int, status: Status) -> "Outcome":
         """Return outcomes with no source."""
-        size = len(method.shape.kind._fields)
-        samples = np.full((count, size, method.samples), np.nan)
+        table = count, method.shape.size
         return cls(
-            Minimum.unknown(count, size), np.full(count, status), np.zeros(count, int), samples
+            parameters=np.full(table, np.nan),
+            errors=np.full(table, np.nan),
+            samples=np.full((*table, method.samples), np.nan),
+            on_bound=np.zeros(table, bool),
+            unconstrained=np.zeros(table, bool),
+            chi2=np.full(count, np.nan),
+            status=np.full(count, status),
+            starts=np.zeros(count, int),
         )
 
 
@@ -66,52 +75,65 @@ def estimate(
 ) -> Outcome:
     """Fit the `used` rows of each observation."""
     rows, unit = arrange(uv, values, sigma, used, method.preset)
-    dof = 2 * used.sum(axis=1) - len(method.shape.kind._fields)
+    dof = 2 * used.sum(axis=1) - method.shape.size
+    outcome = Outcome.blank(method, len(values), Status.NO_NETWORK)
     with jax.enable_x64(rows.uv.dtype == np.float64):
-        outcome = _refined(method, rows, dof) if method.refine else _unrefined(method, rows)
-    minimum, flux = outcome.minimum, method.shape.kind._fields.index("flux")
-    for table in (minimum.parameters[..., None], minimum.errors[..., None], outcome.samples):
-        table[:, flux] *= unit[:, None]
-        table[~np.isfinite(minimum.chi2)] = np.nan
-    if method.shape is ELLIPSE:
-        _put_major_axis_first(minimum, outcome.samples)
-    if method.samples:
-        gaps = outcome.samples - minimum.parameters[..., None]
-        minimum.errors[:] = np.sqrt(np.mean(gaps**2, axis=-1))
-        shares = minimum.errors / method.shape.to_source(method.shape.space(method.preset).ranges)
-        shares[:, flux] /= unit
-        minimum.unconstrained[:] = shares > UNCONSTRAINED_ERROR
+        if method.refine:
+            _refine(method, rows, dof, outcome)
+        else:
+            _propose(method, rows, outcome)
+    failed = ~np.isfinite(outcome.chi2)
+    outcome.chi2[failed] = np.nan
+    for table in (outcome.parameters[..., None], outcome.errors[..., None], outcome.samples):
+        table[:, method.shape.kind._fields.index("flux")] *= unit[:, None]
+        table[failed] = np.nan
     return outcome
 
 
-def _refined(method: Method, rows: Rows, dof: np.ndarray) -> Outcome:
-    best, starts, ambiguous = search(
-        method.shape, method.preset, rows, dof, method.extra_starts, method.seed
+def _refine(method: Method, rows: Rows, dof: np.ndarray, outcome: Outcome) -> None:
+    shape, preset = method.shape, method.preset
+    found = search(shape, preset, rows, dof, method.extra_starts, method.seed)
+    best, ranges = found.best, np.array(shape.to_source(shape.space(preset).ranges))
+    outcome.parameters[:], outcome.chi2[:], outcome.starts[:] = (
+        best.parameters,
+        best.chi2,
+        found.starts,
     )
+    outcome.status[:] = _verdict(shape, rows, dof, found)
+
+    shares, outcome.on_bound[:] = quick_errors(shape, preset, rows, best)
+    outcome.errors[:] = shares * ranges
+    if method.samples:
+        arguments = best.parameters, method.samples, method.seed
+        outcome.samples[:] = sample_sources(shape, preset, rows, *arguments)
+    if shape is ELLIPSE:
+        _put_major_axis_first(outcome)
+    if method.samples:
+        gaps = outcome.samples - outcome.parameters[..., None]
+        outcome.errors[:] = np.sqrt(np.mean(gaps**2, axis=-1))
+    outcome.unconstrained[:] = outcome.errors > UNCONSTRAINED_ERROR * ranges
+
+
+def _verdict(shape: Shape, rows: Rows, dof: np.ndarray, found: Search) -> np.ndarray:
+    best = found.best
     status = verdict(best.chi2, dof, best.converged)
-    flux = method.shape.kind(*best.parameters.T).flux
+    flux = shape.kind(*best.parameters.T).flux
     mostly_unseen = np.abs(rows.values).max(axis=1) < _LEAST_SEEN * flux
-    status[ambiguous | (mostly_unseen & (status == Status.OK))] = Status.AMBIGUOUS
+    status[found.ambiguous | (mostly_unseen & (status == Status.OK))] = Status.AMBIGUOUS
     no_source = np.sum(np.square(np.abs(rows.values) * rows.weights, dtype=float), axis=1)
     faint = no_source < best.chi2 + _LEAST_SIGNIFICANCE * np.maximum(1, best.chi2 / dof)
     status[faint & np.isfinite(best.chi2)] = Status.NO_SIGNAL
-    status[starts == 0] = Status.NO_NETWORK
-    samples = sample_sources(
-        method.shape, method.preset, rows, best.parameters, method.samples, method.seed
-    )
-    return Outcome(best, status, starts, samples)
+    status[found.starts == 0] = Status.NO_NETWORK
+    return status
 
 
-def _unrefined(method: Method, rows: Rows) -> Outcome:
-    outcome = Outcome.blank(method, len(rows.values), Status.NO_NETWORK)
+def _propose(method: Method, rows: Rows, outcome: Outcome) -> None:
     served, loops, novelty = network_loops(method.preset, rows, judged=True)
     if loops is not None:
-        outcome.minimum.parameters[served] = np.stack(loops, axis=-1)
-        outcome.minimum.chi2[served] = rows.subset(served).map(_chi2, *loops)
+        outcome.parameters[served], outcome.starts[served] = np.stack(loops, axis=-1), 1
+        outcome.chi2[served] = rows.subset(served).map(_chi2, *loops)
         outcome.status[served] = np.where(novelty <= 1, Status.UNREFINED, Status.UNFAMILIAR)
-        outcome.starts[served] = 1
-        outcome.status[served[~np.isfinite(outcome.minimum.chi2[served])]] = Status.NOT_FINITE
-    return outcome
+        outcome.status[served[~np.isfinite(outcome.chi2[served])]] = Status.NOT_FINITE
 
 
 @jax.jit
@@ -120,13 +142,14 @@ def _chi2(uv: Array, values: Array, weights: Array, *loop: Array) -> Array:
     return jnp.sum(residual.real**2 + residual.imag**2, axis=-1)
 
 
-def _put_major_axis_first(ellipses: Minimum, samples: np.ndarray) -> None:
+def _put_major_axis_first(ellipses: Outcome) -> None:
     major, minor, angle = map(ELLIPSE.kind._fields.index, ("fwhm_major", "fwhm_minor", "angle"))
     swapped = ellipses.parameters[:, major] < ellipses.parameters[:, minor]
-    for table in (ellipses.parameters, ellipses.errors, ellipses.on_bound, ellipses.unconstrained):
+    for table in (ellipses.parameters, ellipses.errors, ellipses.on_bound):
         table[swapped, major], table[swapped, minor] = table[swapped, minor], table[swapped, major]
     ellipses.parameters[swapped, angle] = (ellipses.parameters[swapped, angle] + 90) % 180
     # Each sample too, and its angle is then written within 90 degrees of the fit's.
+    samples = ellipses.samples
     turned = samples[:, angle] + 90 * (samples[:, major] < samples[:, minor])
     centre = ellipses.parameters[:, angle, None]
     samples[:, angle] = centre + (turned - centre + 90) % 180 - 90

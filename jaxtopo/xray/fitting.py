@@ -21,6 +21,7 @@ from jaxtopo.xray.presets import preset_named
 from jaxtopo.xray.result import Fit
 from jaxtopo.xray.rows import select
 from jaxtopo.xray.shapes import LOOP, shape_named
+from jaxtopo.xray.sources import Source
 from jaxtopo.xray.stix import UNCALIBRATED
 
 MAX_STARTS = 10_000
@@ -155,7 +156,7 @@ def _fit_batch(
     method: Method, exclude: Collection[str], bar: tqdm, observation: Observation
 ) -> Fit:
     used, left_out = select(observation, exclude)
-    size = len(method.shape.kind._fields)
+    size = method.shape.size
     values, sigma, mask = (
         array.reshape(-1, len(observation.uv))
         for array in (observation.values, observation.sigma, used)
@@ -172,24 +173,22 @@ def _fit_batch(
         bar.update(len(block))
 
     shape = observation.batch_shape
-    minimum, status, starts, samples = jax.tree.map(
-        lambda a: a.reshape(shape + a.shape[1:]), outcome
-    )
-    tables = minimum.parameters, minimum.errors, minimum.on_bound, minimum.unconstrained
-    sources, errors, on_bound, unconstrained = (
-        (method.shape.kind(*np.moveaxis(table, -1, 0)),) for table in tables
-    )
+    outcome = jax.tree.map(lambda array: array.reshape(shape + array.shape[1:]), outcome)
+
+    def as_sources(table: np.ndarray) -> tuple[Source]:
+        return (method.shape.kind(*np.moveaxis(table, len(shape), 0)),)
+
     return Fit(
-        sources=sources,
-        errors=errors,
-        samples=(method.shape.kind(*np.moveaxis(samples, -2, 0)),) if method.samples else None,
-        on_bound=on_bound,
-        unconstrained=unconstrained,
-        chi2=np.where(np.isfinite(minimum.chi2), minimum.chi2, np.nan),
+        sources=as_sources(outcome.parameters),
+        errors=as_sources(outcome.errors),
+        samples=as_sources(outcome.samples) if method.samples else None,
+        on_bound=as_sources(outcome.on_bound),
+        unconstrained=as_sources(outcome.unconstrained),
+        chi2=outcome.chi2,
         dof=2 * used.sum(axis=-1) - size,
-        status=status,
+        status=outcome.status,
         used=used,
         left_out=left_out,
-        starts=starts,
+        starts=outcome.starts,
         name=observation.name,
     )

@@ -59,7 +59,7 @@ def search(
 ) -> Search:
     """Return the lowest minimum found for each observation."""
     count = len(rows.values)
-    best, starts = Minimum.unknown(count, len(shape.kind._fields)), np.zeros(count, int)
+    best, starts = Minimum.unknown(count, shape.size, rows.uv.dtype), np.zeros(count, int)
     served, loops, _ = network_loops(preset, rows)
     if loops is not None:
         first = descend(shape, preset, rows, served, np.stack(shape.like(loops), -1), _FIRST_STEPS)

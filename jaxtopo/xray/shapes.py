@@ -40,6 +40,11 @@ class Shape:
         """What `fit` calls it."""
         return self.kind.__name__.lower()
 
+    @property
+    def size(self) -> int:
+        """The number of parameters."""
+        return len(self.kind._fields)
+
     def space(self, preset: Preset) -> spaces.Product:
         """Return the space of this shape within the preset's bounds."""
         position = spaces.Interval(-preset.reach, preset.reach)

@@ -38,12 +38,17 @@ RARER = [
 ]
 
 
-@pytest.mark.parametrize(
-    "space", [*SPACES, *(pytest.param(space, marks=pytest.mark.slow) for space in RARER)], ids=repr
-)
-@settings(max_examples=5)
+@pytest.mark.parametrize("space", SPACES, ids=repr)
+@settings(max_examples=3)
 @given(seed=st.integers(0, 2**31 - 1))
 def test_laws_hold(space, seed):
+    check_laws(space, key=jax.random.key(seed), float64=space == Circle())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("space", SPACES + RARER, ids=repr)
+@given(seed=st.integers(0, 2**31 - 1))
+def test_laws_hold_in_both_precisions(space, seed):
     check_laws(space, key=jax.random.key(seed))
 
 

@@ -13,7 +13,7 @@ def observed(source, sigma=150.0):
     return xray.Observation(UV, xray.visibilities(source, UV), sigma)
 
 
-@pytest.mark.parametrize("samples", [0, 256])
+@pytest.mark.parametrize("samples", [0, pytest.param(256, marks=pytest.mark.slow)])
 def test_intervals_cover_on_two_thousand_flares(samples):
     truth, observation = simulated("paper", seed=11)
     fit = xray.fit(observation, "loop", preset="paper", samples=samples)
