@@ -1,4 +1,4 @@
-"""The command line and the notebook, each from a cold start."""
+"""The command line and the notebooks, each from a cold start."""
 
 import subprocess
 import sys
@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.harness import DATA, Case, Workload
 
 _FLARES = sorted((DATA / "xray" / "stix").glob("*.csv"))
-_NOTEBOOK = Path(__file__).resolve().parents[1] / "notebooks" / "fit_a_flare.ipynb"
+_NOTEBOOKS = sorted((Path(__file__).resolve().parents[1] / "notebooks").glob("*.ipynb"))
 
 
 def _command(program, *arguments):
@@ -29,6 +29,14 @@ CASES = [
     _case("Command: `import jaxtopo`", "python", "-c", "import jaxtopo"),
     _case("Command: `jaxtopo demo`", "jaxtopo", "demo"),
     _case("Command: `jaxtopo fit`, one file", "jaxtopo", "fit", *_FLARES[:1], needs_data=True),
+    _case(
+        "Command: `jaxtopo fit --samples 256`, one file",
+        "jaxtopo",
+        "fit",
+        "--samples=256",
+        *_FLARES[:1],
+        needs_data=True,
+    ),
     _case("Command: `jaxtopo fit`, 94 files", "jaxtopo", "fit", *_FLARES, needs_data=True),
     _case(
         "Command: the same, `--no-pictures`",
@@ -38,5 +46,5 @@ CASES = [
         *_FLARES,
         needs_data=True,
     ),
-    _case("Command: run the notebook", "jupyter-execute", _NOTEBOOK),
+    *(_case(f"Notebook: `{path.stem}`", "jupyter-execute", path) for path in _NOTEBOOKS),
 ]

@@ -49,10 +49,13 @@ def _learn(problem, run=None, predict=jt.predict):
     return Workload(run, 1, lambda learnt: _worst_angle(problem, points, predict(learnt, data)))
 
 
-def _from_examples():
+def _from_examples(**options):
     points, data = _USUAL.examples(_EXAMPLES, seed=2)
     return _learn(
-        _USUAL, partial(jt.learn_inverse_from_examples, data, points, _USUAL.space, progress=False)
+        _USUAL,
+        partial(
+            jt.learn_inverse_from_examples, data, points, _USUAL.space, progress=False, **options
+        ),
     )
 
 
@@ -146,6 +149,7 @@ CASES = [
         for name, problem in PROBLEMS.items()
     ),
     Case(_FROM_EXAMPLES, "jaxtopo", _from_examples),
+    Case(_FROM_EXAMPLES, "jaxtopo, `steps=500`", partial(_from_examples, steps=500)),
     Case(_FROM_EXAMPLES, "scikit-learn", partial(_scikit_learn, False)),
     Case(_FROM_EXAMPLES, "scikit-learn, our embedding", partial(_scikit_learn, True)),
     Case("`predict`, 10,000 rows", "jaxtopo", partial(_from_network, jt.predict, _ANGLES)),

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from jaxtopo import xray
+from jaxtopo.inverse.sampling import require_samples
 from jaxtopo.progress import progress_bar
 from jaxtopo.storage import csv_bytes, write_new
 from jaxtopo.xray.fitting import failure
@@ -36,12 +37,17 @@ def fit(
     shape: Annotated[str, typer.Option(help="loop, ellipse or circle.")] = "loop",
     out: Out = _DEFAULT_OUT,
     preset: Annotated[str, typer.Option(help="stix for real data, or paper.")] = "stix",
+    samples: Annotated[
+        int, typer.Option(help="Take the errors from this many posterior samples, such as 256.")
+    ] = 0,
     pictures: Annotated[bool, typer.Option(help="Draw a picture of each fit.")] = True,
 ) -> None:
     """Fit a source to the visibilities in each file."""
     with _stopping_on_bad_input():
         shape_named(shape)
         preset_named(preset)
+        if samples:
+            require_samples(samples)
 
     paths, observations, causes = [], [], []
     for path in files:
@@ -54,7 +60,7 @@ def fit(
             paths += [path] * len(slices)
 
     results = []
-    fits = xray.fit(observations, shape, preset=preset)
+    fits = xray.fit(observations, shape, preset=preset, samples=samples)
     for path, observation, result in zip(paths, observations, fits, strict=True):
         if cause := failure(result):
             causes.append(f"{path}{result.name.removeprefix(path.stem)}: {cause}")

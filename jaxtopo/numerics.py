@@ -23,6 +23,9 @@ _LONGEST_UNROLLED = 8
 
 def as_float(x: Any) -> Inexact[Array, "..."]:
     """Return `x` as a JAX array, promoting integers and keeping floats as they are."""
+    if isinstance(x, np.ndarray) and x.dtype.kind in "iu":
+        # JAX would first cut them to 32 bits, and large counts would wrap round.
+        x = x.astype(float)
     x = jnp.asarray(x)
     return x if jnp.issubdtype(x.dtype, jnp.inexact) else x.astype(float)
 

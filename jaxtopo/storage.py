@@ -75,6 +75,8 @@ def write_model(path: PathLike, tree: PyTree, description: dict[str, Any]) -> No
 
 def read_model(path: PathLike, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """Return the named arrays and the description that `write_model` stored, if of this `kind`."""
+    if Path(path).is_dir():
+        raise IsADirectoryError(f"{path} is a folder, where the name of a file is needed")
     try:
         with safetensors.safe_open(os.fspath(path), framework="numpy") as file:
             description = json.loads((file.metadata() or {})[_DESCRIPTION_KEY])

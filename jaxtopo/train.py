@@ -93,6 +93,10 @@ def train(
     """
     require_counts(steps=steps, checks=checks, patience=1 if patience is None else patience)
     optimizer = optimizer or default_optimizer(steps)
+    if not isinstance(optimizer, optax.GradientTransformation):
+        raise TypeError(
+            f"optimizer must be one from Optax, such as optax.adam(1e-3), not {optimizer}"
+        )
     losses = [f if isinstance(f, Partial) else Partial(f) for f in (loss, validation_loss)]
     length = math.ceil(steps / checks)
     starts = range(0, steps, length)
@@ -103,7 +107,7 @@ def train(
         if not math.isfinite(training + validation):
             raise FloatingPointError(
                 f"the loss is not finite by step {first + count}: "
-                "look for NaN in the examples, or lower the learning rate"
+                "look for NaN in the examples or from the forward model, or lower the learning rate"
             )
         return run._replace(variables=state[0], memory=state[1]), training, validation
 

@@ -46,6 +46,14 @@ def test_fit_writes_what_the_library_finds_and_replaces_nothing():
     np.testing.assert_allclose(written.astype(float), expected, rtol=1e-6)
 
 
+def test_samples_give_the_errors_on_request():
+    write_flare("a.csv")
+    assert run("fit", "a.csv", "--shape=circle", "--samples=64", "--no-pictures").exit_code == 0
+    expected = xray.fit(xray.read("a.csv")[0], "circle", samples=64).errors[0].x
+    assert pandas.read_csv("jaxtopo-output/a_circle.csv").x_error[0] == pytest.approx(expected)
+    assert run("fit", "a.csv", "--samples=-1").exit_code == 2
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -61,3 +61,7 @@ def test_map_rows_uses_only_the_given_sizes(count):
     rows = {"a": np.arange(count), "b": np.ones((count, 3))}
     np.testing.assert_array_equal(batching.map_rows(kernel, rows, (4, 32)), np.arange(count) + 3)
     assert seen <= {4, 32}
+
+
+def test_large_counts_do_not_wrap_round():
+    assert float(numerics.as_float(np.array(2**40))) == 2**40

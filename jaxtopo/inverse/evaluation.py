@@ -9,7 +9,8 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from jaxtopo.spaces.base import Point, Space, require_space
-from jaxtopo.spaces.points import batch_shapes, conform, parameters, point_shapes, ranges
+from jaxtopo.spaces.derived import point_shapes
+from jaxtopo.spaces.points import batch_shapes, conform, parameters, ranges
 from jaxtopo.spaces.seams import near_seam
 
 if TYPE_CHECKING:

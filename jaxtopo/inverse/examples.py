@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, Unpack
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
@@ -19,11 +18,12 @@ from jaxtopo.inverse.model import Inverse, flatten
 from jaxtopo.numerics import as_float, key_or_default, require_counts
 from jaxtopo.spaces.base import Point, Space, require_space
 from jaxtopo.spaces.points import UNNAMED, batch_shapes, conform, coordinates, in_words, ranges
+from jaxtopo.spaces.seams import outside
 
 # The validation loss can stall for a while under the schedule's high first learning rates.
 _PATIENCE = 20
-# A point may lie this far off the embedding, as one that was saved with three decimals does.
-_ROUNDING = 3e-3
+# Rounding the data to float32 may cost this share of the spread of a value.
+_MOST_ROUNDING = 0.01
 # An angle this many turns from its usual value is more likely in the wrong unit than unwrapped.
 _MOST_TURNS = 2.5
 
@@ -63,10 +63,7 @@ def learn_inverse_from_examples(
     """
     require_space(space)
     require_counts(batch_size=batch_size)
-    try:
-        data = as_float(np.asarray(data))
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"data must be numbers, of one shape for every example: {error}") from None
+    data = _measurements(data)
     examples = _checked(data, conform(space, points), space)
 
     split_key, *keys = jax.random.split(key_or_default(key), 3)
@@ -90,16 +87,38 @@ def learn_inverse_from_examples(
     return learn(course, space, *keys, **options)
 
 
-def _checked(data: Array, points: Point, space: Space) -> Examples:
-    """Return the examples as NumPy arrays, or name the first thing wrong with them."""
+def _measurements(data: Any) -> Array:
+    """Return the data in the precision of training, if that can hold them."""
+    try:
+        # A masked value is a missing one, which is refused with its row further on.
+        given = np.ma.filled(np.ma.asarray(data) * np.float32(1), np.nan)
+        with np.errstate(over="ignore"):
+            data = as_float(given)
+    except (TypeError, ValueError) as error:
+        raise ValueError("data must be numbers, of one shape for every example") from error
     if data.ndim == 0 or data.size == 0:
         raise ValueError(f"data needs an axis of examples, and values; its shape is {data.shape}")
+    some = given[:: 1 + len(given) // SURVEY_SIZE]
+    with np.errstate(invalid="ignore", over="ignore"):
+        spread, lost = some.std(axis=0), (some - some.astype(data.dtype)).std(axis=0)
+        varies = spread > 1e-12 * np.abs(some).max(axis=0)
+    if np.any(varies & (lost > _MOST_ROUNDING * spread)):
+        raise ValueError(
+            f"{data.dtype} is too coarse for these data: subtract their offset or rescale them, "
+            "or work under jax.enable_x64(True)"
+        )
+    return data
+
+
+def _checked(data: Array, points: Point, space: Space) -> Examples:
+    """Return the examples as NumPy arrays, or name the first thing wrong with them."""
     for name, shape in batch_shapes(space, points).items():
-        if shape != data.shape[:1]:
-            found = shape[0] if len(shape) == 1 else f"shape {shape}"
+        name = "points" if name == UNNAMED else name
+        if len(shape) != 1:
+            raise ValueError(f"{name} needs one axis of examples, but its leading axes are {shape}")
+        if shape[0] != len(data):
             raise ValueError(
-                f"the examples are of unequal length: data has {len(data)}, but "
-                f"{'points' if name == UNNAMED else name} has {found}"
+                f"examples of unequal length: data has {len(data)}, but {name} has {shape[0]}"
             )
     examples, usual, off = jax.device_get(_prepare(data, points, space))
     points = jax.device_get(points)
@@ -118,10 +137,8 @@ def _checked(data: Array, points: Point, space: Space) -> Examples:
     )
     for name, values in given.items():
         refuse(~np.isfinite(values), f"have NaN or infinity for {name}")
-    # NaN counts as outside, as the logarithm of a negative number gives.
-    outside = ~(off <= _ROUNDING)
-    label = space.embedding_labels[outside.sum(axis=0).argmax()]
-    refuse(outside.any(axis=1), f"lie outside {space}" + (f", in {label}" if label else ""))
+    label = space.embedding_labels[off.sum(axis=0).argmax()]
+    refuse(off.any(axis=1), f"lie outside {space}" + (f", in {label}" if label else ""))
     for name, values in coordinates(space, usual).items():
         if name in sizes:
             refuse(
@@ -134,8 +151,7 @@ def _checked(data: Array, points: Point, space: Space) -> Examples:
 @jax.jit
 def _prepare(data: Array, points: Point, space: Space) -> tuple[Examples, Point, Array]:
     z = space.embed(points)
-    usual = space.unembed(z)
-    return Examples(flatten(data, data.shape[1:]), z), usual, jnp.abs(space.embed(usual) - z)
+    return Examples(flatten(data, data.shape[1:]), z), space.unembed(z), outside(space, z)
 
 
 def _split(count: int, shares: Sequence[float], key: PRNGKeyArray) -> list[np.ndarray]:

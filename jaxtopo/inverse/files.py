@@ -1,5 +1,6 @@
 """Saving and loading a trained inverse."""
 
+import json
 import math
 from typing import Any
 
@@ -25,6 +26,13 @@ def save(inverse: Inverse, path: storage.PathLike) -> None:
     """
     if not isinstance(inverse, Inverse):
         raise TypeError(f"save takes an Inverse, then a path, not a {type(inverse).__name__} first")
+    try:
+        Space.from_description(json.loads(json.dumps(inverse.space.describe())))
+    except TypeError as error:
+        raise TypeError(
+            f"{inverse.space} could not be loaded again: make it a frozen dataclass of numbers, "
+            f"text, tuples and spaces ({error})"
+        ) from None
     description = {
         "kind": "inverse",
         "space": inverse.space.describe(),

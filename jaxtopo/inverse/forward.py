@@ -9,7 +9,8 @@ from jaxtyping import Array, Inexact
 from jaxtopo.batching import take
 from jaxtopo.numerics import as_float
 from jaxtopo.spaces.base import Point, Space, require_space
-from jaxtopo.spaces.points import in_words, point_shapes
+from jaxtopo.spaces.derived import point_shapes
+from jaxtopo.spaces.points import in_words
 
 Forward = Callable[[Point], Inexact[Array, "..."]]
 

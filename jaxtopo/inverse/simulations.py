@@ -10,15 +10,20 @@ from jax.tree_util import Partial
 from jax.typing import ArrayLike
 from jaxtyping import Array, Inexact, PRNGKeyArray
 
+from jaxtopo.batching import take
 from jaxtopo.inverse.forward import Forward, require_finite, run_forward
 from jaxtopo.inverse.learning import BATCH_SIZE, SURVEY_SIZE, Course, Examples, Options, learn
 from jaxtopo.inverse.model import Inverse, flatten
 from jaxtopo.numerics import add_noise, as_float, key_or_default, require_counts
 from jaxtopo.spaces.base import Point, Space, require_space
-from jaxtopo.spaces.points import batch_shapes, conform
+from jaxtopo.spaces.points import batch_shapes, conform, in_words
+from jaxtopo.spaces.seams import outside
 
 Noise = Callable[[PRNGKeyArray, Array, Point], Array]
 Simulator = Callable[[PRNGKeyArray], tuple[Inexact[Array, "..."], Point]]
+
+# The tails of a prior may leave the space, up to this share of its draws.
+_MOST_STRAYS = 0.01
 
 
 def learn_inverse(
@@ -62,6 +67,7 @@ def learn_inverse(
     >>> bool(circle.distance(jt.predict(inverse, 1 + 0j), 0.0) < 0.02)
     True
     """
+    require_space(space)
     if callable(noise):
         corrupt = Partial(noise)
     elif np.all(np.isfinite(noise) & (np.asarray(noise) >= 0)):
@@ -102,8 +108,13 @@ def learn_inverse_from_simulator(
     simulate = simulate if isinstance(simulate, Partial) else Partial(simulate)
 
     def held_out(key: PRNGKeyArray) -> Examples:
-        examples, points = jax.device_get(_draw(SURVEY_SIZE, simulate, space, key))
+        examples, points, strays = jax.device_get(_draw(SURVEY_SIZE, simulate, space, key))
         require_finite(space, points, np.hstack(examples), "the forward model or its noise")
+        if strays.mean() > _MOST_STRAYS:
+            raise ValueError(
+                f"{strays.mean():.1%} of the simulator's points lie outside {space}, "
+                f"such as {in_words(space, take(points, strays.argmax()))}"
+            )
         return examples
 
     survey, validation, test = (held_out(keys[index]) for index in (0, 1, 4))
@@ -151,9 +162,12 @@ def _one(simulate: Simulator, space: Space, key: PRNGKeyArray) -> tuple[Array, P
 
 
 @functools.partial(jax.jit, static_argnames="count")
-def _draw(count: int, simulate: Partial, space: Space, key: PRNGKeyArray) -> tuple[Examples, Point]:
+def _draw(
+    count: int, simulate: Partial, space: Space, key: PRNGKeyArray
+) -> tuple[Examples, Point, Array]:
     data, points = jax.vmap(functools.partial(_one, simulate, space))(jax.random.split(key, count))
-    return Examples(flatten(data, data.shape[1:]), space.embed(points)), points
+    z = space.embed(points)
+    return Examples(flatten(data, data.shape[1:]), z), points, outside(space, z).any(axis=-1)
 
 
 @functools.cache

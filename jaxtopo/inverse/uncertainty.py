@@ -166,13 +166,18 @@ def _chains(
 @functools.partial(jax.jit, static_argnames="samples")
 def _from_neighbours(inverse: Inverse, data: Array, samples: int) -> Posterior:
     space, held_out = inverse.space, model.required(inverse.held_out, "test examples")
+    if samples > len(held_out.rows):
+        raise ValueError(
+            f"{samples} samples need as many test examples, but there are {len(held_out.rows)}: "
+            "ask for fewer, or train with more"
+        )
     found, truth = (part[: max(_MOST_CANDIDATES, samples)] for part in held_out[1:])
     candidates = inverse.targets.scaled(found)
 
     def draw(z: Array) -> Point:
         overlap = jnp.matmul(inverse.targets.scaled(z), candidates.T, precision="highest")
         nearness = overlap - jnp.sum(candidates**2, axis=-1) / 2
-        nearest = jax.lax.top_k(nearness, min(samples, len(found)))[1]
+        nearest = jax.lax.top_k(nearness, samples)[1]
         moved = z[:, None] + (truth - found)[nearest]
         # An error that would carry a sample past a bound is mirrored in it.
         return space.unembed(2 * space.embed(space.unembed(moved)) - moved)

@@ -1,7 +1,6 @@
 """What every space provides."""
 
 import abc
-import functools
 import itertools
 import math
 from typing import Any, ClassVar
@@ -11,6 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from jaxtopo.numerics import as_float, norm
+from jaxtopo.spaces import derived
 
 Point = Any
 """A pytree of arrays whose leading axes are the batch. Each space says which."""
@@ -66,7 +66,7 @@ class Space(abc.ABC):
     @property
     def dimension(self) -> int:
         """The number of free parameters."""
-        return _measured(self)[0]
+        return derived.measures(self).dimension
 
     @property
     def embedding_dimension(self) -> int:
@@ -81,7 +81,7 @@ class Space(abc.ABC):
     @property
     def ranges(self) -> PyTree:
         """The range of each parameter, or a full turn of it, laid out like `separation`."""
-        return _measured(self)[1]
+        return derived.measures(self).ranges
 
     @property
     def collapses(self) -> tuple[range, ...]:
@@ -94,17 +94,15 @@ class Space(abc.ABC):
 
     def separation(self, a: Point, b: Point) -> PyTree:
         """Return the distance in each parameter, laid out like a point. A direction has one."""
-        return self.distance(a, b)
+        return jax.tree.map(lambda x, y: jnp.abs(x - y), self.lift(a, b), b)
 
     def lift(self, point: Point, near: Point) -> Point:
         """Write `point` in the coordinates that are closest to `near`'s: 361 degrees, not 1."""
-        return point
+        return derived.lift(self, point, near)
 
     def step(self, point: Point, delta: Float[Array, "*batch dimension"]) -> Point:
         """Move by `delta`, in units of each parameter's range: over seams, and up to bounds."""
-        z = self.embed(point)
-        tangents = jnp.vectorize(self._tangents, signature="(n)->(n,d)")(jax.lax.stop_gradient(z))
-        return self.unembed(z + 2 * jnp.sum(tangents * delta[..., None, :], axis=-1))
+        return derived.step(self, point, delta)
 
     def span(self, point: Point) -> Room:
         """Return the lowest and highest `delta` of a box that covers the space from `point`."""
@@ -123,14 +121,7 @@ class Space(abc.ABC):
         It is per unit volume of `delta`, and minus infinity where that does not reach a new point.
         Unless a space says otherwise, its draws are taken to be even over the embedding.
         """
-
-        def one(z: Array, delta: Array) -> Array:
-            slopes = jax.jacfwd(lambda delta: self.embed(self.step(self.unembed(z), delta)))(delta)
-            stretches = jnp.linalg.svdvals(slopes)
-            # Past a bound, `unembed` flattens a direction to nothing but rounding.
-            return jnp.where(stretches[-1] > 1e-3, jnp.log(stretches).sum(), -jnp.inf)
-
-        return jnp.vectorize(one, signature="(n),(d)->()")(self.embed(point), delta)
+        return derived.log_density(self, point, delta)
 
     def describe(self) -> dict[str, Any]:
         """Return the space as plain data that JSON can hold."""
@@ -146,10 +137,7 @@ class Space(abc.ABC):
         kind = description["kind"]
         if kind not in Space._kinds:
             raise ValueError(f"the space {kind!r} is not defined: import its class first")
-        arguments = {
-            name: Space.from_description(value) if isinstance(value, dict) else value
-            for name, value in description["arguments"].items()
-        }
+        arguments = {name: _rebuilt(value) for name, value in description["arguments"].items()}
         return Space._kinds[kind](**arguments)
 
     def _arguments(self) -> dict[str, Any]:
@@ -160,13 +148,6 @@ class Space(abc.ABC):
     def _kind(cls) -> str:
         # Package, not module: files can move without breaking saved models.
         return f"{cls.__module__.partition('.')[0]}.{cls.__name__}"
-
-    def _projector(self, z: Float[Array, " n"]) -> Float[Array, "n n"]:
-        """Return the matrix that keeps whatever moves `z` along the embedding."""
-        return jax.jacfwd(lambda z: self.embed(self.unembed(z)))(z)
-
-    def _tangents(self, z: Float[Array, " n"]) -> Float[Array, "n dimension"]:
-        return jnp.linalg.svd(self._projector(z))[0][:, : self.dimension]
 
     def _reach(self, point: Point, length: float) -> Room:
         """Return a box of `length` to either side in every direction."""
@@ -208,26 +189,27 @@ class Space(abc.ABC):
         return point
 
 
+class Simple(Space):
+    """A space whose point counts as one parameter, however many numbers write it."""
+
+    def separation(self, a: Point, b: Point) -> Float[Array, "*batch"]:
+        return self.distance(a, b)
+
+    def lift(self, point: Point, near: Point) -> Point:
+        return as_float(point)
+
+
 def require_space(space: Any, role: str = "space") -> None:
     """Raise unless `space` is one."""
     if not isinstance(space, Space):
         raise TypeError(f"{role} must be a Space, such as spaces.Interval(0, 1), not {space!r}")
 
 
-@functools.cache
-def _measured(space: Space) -> tuple[int, float]:
-    """Return the dimension and the diameter of a space that does not state them."""
-
-    @jax.jit
-    def measure() -> tuple[Array, Array]:
-        a, b = (space.sample(jax.random.key(seed), (1024,)) for seed in (0, 1))
-        # A projection's trace is its rank.
-        ranks = jnp.trace(jax.vmap(space._projector)(space.embed(a)), axis1=1, axis2=2)
-        return jnp.nanmedian(ranks), space.distance(a, b).max()
-
-    # The first use may be while tracing, and the answer is needed at once.
-    rank, diameter = jax.device_get(measure.lower().compile()())
-    return round(float(rank)), float(diameter)
+def _rebuilt(value: Any) -> Any:
+    """Undo JSON, which has lists where a hashable space has tuples."""
+    if isinstance(value, list):
+        return tuple(map(_rebuilt, value))
+    return Space.from_description(value) if isinstance(value, dict) else value
 
 
 def dotted(*names: str) -> str:

@@ -10,11 +10,11 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxtopo.numerics import as_float, cos_sin, norm, stack, turns_of, wrap
-from jaxtopo.spaces.base import Room, Space, flat
+from jaxtopo.spaces.base import Room, Simple, Space, flat
 
 
 @dataclasses.dataclass(frozen=True)
-class Circle(Space):
+class Circle(Simple):
     """An angle in [0, `period`), embedded as its cosine and sine. A point is an array.
 
     >>> float(Circle(period=360.0).distance(359.0, 1.0))

@@ -9,14 +9,14 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxtopo.numerics import as_float, clip
-from jaxtopo.spaces.base import Room, Space, flat
+from jaxtopo.spaces.base import Room, Simple, flat
 
 # Neighbouring floats may lie this share of the range apart. Dates in float32 are far coarser.
 _COARSEST = 0.01
 
 
 @dataclasses.dataclass(frozen=True)
-class Interval(Space):
+class Interval(Simple):
     """The numbers from `low` to `high`, embedded as [-1, 1]. A point is an array.
 
     >>> Interval(0, 10).embed(7.5).tolist()

@@ -23,7 +23,7 @@ _COUNT = 512
 _ROUNDING = 1000
 # `unembed` may end this many times farther from a vector than some point of the space lies.
 _SLACK = 5.0
-# Two points are close within this share of every parameter's range.
+# Two points are close within this share of the space's diameter.
 _CLOSE = 0.03
 _BATCHES = ((), (0,), (1,), (2, 3))
 
@@ -169,7 +169,7 @@ def _continuity(space: Space, points: Point, key: PRNGKeyArray) -> dict[str, Cla
     before, after = take(close, np.s_[:, 1]), take(close, np.s_[:, 2])
     z = space.embed(points)
     # A seam that the embedding tears open, but `distance` knows, has close points on either side.
-    pairs = _relative_separation(space, take(points, np.s_[:, None]), points) < _CLOSE
+    pairs = space.distance(take(points, np.s_[:, None]), points) < _CLOSE * _diameter(space, points)
     gaps = jnp.where(pairs & ~jnp.eye(_COUNT, dtype=bool), norm(z[:, None] - z), jnp.nan)
     torn = gaps > jnp.maximum(0.5, 10 * jnp.nanmedian(gaps))
     return {

@@ -1,6 +1,5 @@
 """Points as users give and read them: checked, and with a name for each parameter."""
 
-import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -12,15 +11,10 @@ from jaxtyping import Array, Float, PyTree
 
 from jaxtopo.numerics import as_float
 from jaxtopo.spaces.base import Point, Space, dotted
+from jaxtopo.spaces.derived import point_shapes
 
 UNNAMED = "value"
 """What reports call the parameter of a space that has only one."""
-
-
-@functools.cache
-def point_shapes(space: Space) -> PyTree:
-    """Return one point of `space`, with shapes in place of arrays."""
-    return jax.eval_shape(space.sample, jax.random.key(0))
 
 
 def conform(space: Space, points: Any) -> Point:
@@ -43,7 +37,10 @@ def conform(space: Space, points: Any) -> Point:
                 fit(t, g, dotted(name, k)) for t, g, k in zip(template, given, keys, strict=True)
             )
             return jax.tree.structure(template, lambda x: x is not template).unflatten(parts)
-        array = as_float(given)
+        try:
+            array = as_float(given)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{name or 'a point'} must be an array of numbers") from error
         if array.shape[array.ndim - template.ndim :] != template.shape:
             raise ValueError(
                 f"{name or 'a point'} has shape {template.shape} for each point, not {array.shape}"

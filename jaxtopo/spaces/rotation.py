@@ -8,12 +8,12 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxtopo.numerics import matrix_product, norm, outer, stack, top_eigenvector
-from jaxtopo.spaces.base import Room, Space, join
+from jaxtopo.spaces.base import Room, Simple, join
 from jaxtopo.spaces.sphere import Sphere, from_pole, log_area
 
 
 @dataclasses.dataclass(frozen=True)
-class Rotation(Space):
+class Rotation(Simple):
     """The rotations of three-dimensional space. A point is a 3 x 3 matrix.
 
     The embedding is its nine entries, which unlike Euler angles or a quaternion never jump, and

@@ -10,16 +10,23 @@ from jaxtopo.numerics import norm
 from jaxtopo.spaces.base import Point, Space
 from jaxtopo.spaces.points import as_vector
 
-# A path is cut into this many pieces, and the piece with the largest jump again, three times over.
+# A path is cut into this many pieces, then the piece with the largest jump, for this many rounds.
 _PIECES, _ROUNDS = 16, 4
 # Coordinates that move by more than this share of their spread within one last piece have jumped.
 _JUMP = 0.05
 _NEGLIGIBLE = 1e-6
+# A point may lie this far off the embedding, as one that was saved with three decimals does.
+_ROUNDING = 3e-3
 
 
 def canonical(space: Space, point: Point) -> Point:
     """Return `point` in the coordinates that predictions use."""
     return space.unembed(space.embed(point))
+
+
+def outside(space: Space, z: Float[Array, "*batch embedding"]) -> Bool[Array, "*batch embedding"]:
+    """Return the coordinates in which `z` is off the embedding, or NaN."""
+    return ~(jnp.abs(space.embed(space.unembed(z)) - z) <= _ROUNDING)
 
 
 def with_edges(space: Space, key: PRNGKeyArray, count: int) -> Point:

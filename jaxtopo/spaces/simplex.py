@@ -64,6 +64,9 @@ class Simplex(Space):
     def separation(self, a: ArrayLike, b: ArrayLike) -> Float[Array, "*batch n"]:
         return jnp.abs(self.embed(a) - self.embed(b))
 
+    def lift(self, point: ArrayLike, near: ArrayLike) -> Float[Array, "*batch n"]:
+        return self.embed(point)
+
     def step(self, point: ArrayLike, delta: Float[Array, "*batch d"]) -> Float[Array, "*batch n"]:
         return _shares(clip(self._moved(self.embed(point), delta), 0, jnp.inf))
 

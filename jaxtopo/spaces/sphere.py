@@ -10,14 +10,14 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxtopo.numerics import angle_between, norm, outer, polynomial, top_eigenvector
-from jaxtopo.spaces.base import Room, Space, join
+from jaxtopo.spaces.base import Room, Simple, join
 
 # Below this squared angle, three terms of a series are exact even in float64.
 _SMALL = 1e-5
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Sphere(Space):
+class Sphere(Simple):
     """The directions in `size` dimensions. A point is a unit vector, and its own embedding.
 
     Distances are in radians.

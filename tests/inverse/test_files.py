@@ -1,4 +1,5 @@
 import dataclasses
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,8 @@ import safetensors.numpy
 
 import jaxtopo as jt
 from jaxtopo import storage
+from jaxtopo.xray.presets import PAPER
+from tests.spaces.own import Hours
 
 
 def test_a_loaded_inverse_is_the_saved_one(inverse, examples):
@@ -75,3 +78,22 @@ def test_a_model_without_its_optional_parts_opens_and_says_what_it_lacks(inverse
         jt.predict_posterior(loaded, examples[1])
     with pytest.raises(ValueError, match="without its summary"):
         jt.novelty(loaded, examples[1])
+
+
+@dataclasses.dataclass(frozen=True)
+class Clock(Hours):
+    hands: tuple = (1, 2)
+
+
+class Opaque(Hours):
+    def __init__(self):
+        self.state = 1
+
+
+def test_a_space_of_ones_own_loads_again_or_is_refused_at_once():
+    network = jt.load(PAPER.network_path)
+    blank = dataclasses.replace(network, space=Opaque())
+    with pytest.raises(TypeError, match="could not be loaded again"):
+        jt.save(blank, "model")
+    description = json.loads(json.dumps(Clock().describe()))
+    assert {jt.spaces.Space.from_description(description)} == {Clock()}

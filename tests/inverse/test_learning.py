@@ -184,3 +184,11 @@ def test_a_killed_process_resumes_to_the_same_weights():
 def test_defaults_reach_a_hundredth_of_a_turn(problem):
     learnt = jt.learn_inverse(problem.forward, problem.space, noise=problem.noise)
     assert max(learnt.test.relative_errors[name].max() for name in problem.angles) < 0.01
+
+
+def test_a_simulator_whose_points_leave_the_space_is_named():
+    def simulate(key):
+        return (jax.random.normal(key),) * 2
+
+    with pytest.raises(ValueError, match=r"of the simulator's points lie outside Interval"):
+        jt.learn_inverse_from_simulator(simulate, spaces.Interval(-1, 1))

@@ -110,6 +110,8 @@ def test_the_network_alone_respects_seam_and_bound(inverse):
     assert np.ptp(result.samples["phase"]) > 6
     assert result.samples["gain"].min() > 1
     assert "phase" in repr(result)
+    with pytest.raises(ValueError, match="but there are 4096"):
+        jt.predict_posterior(inverse, forward(result.point), samples=5000)
 
 
 def test_the_network_alone_leaves_the_angle_open_at_a_collapse():

@@ -127,6 +127,15 @@ def test_the_solver_crosses_the_space_and_reaches_its_bounds(space, truth, start
     np.testing.assert_allclose(fit.point, truth, atol=1e-4)
 
 
+def test_a_space_of_ones_own_knows_its_seam():
+    np.testing.assert_allclose(
+        Hours().lift(jnp.array([23.0, 5.0, 15.0]), 1.0), [-1, 5, -9], atol=1e-4
+    )
+    report = jt.evaluate(Hours(), [23.5, 12.0], [0.25, 13.0])
+    np.testing.assert_allclose(report.errors["value"], [0.75, 1], atol=1e-4)
+    assert report.near_seam.tolist() == [True, False]
+
+
 def test_interval_clips_to_its_bounds():
     assert Interval(1, 2).unembed(jnp.array([[-7.0], [0.0], [7.0]])).tolist() == [1, 1.5, 2]
 

@@ -10,7 +10,7 @@ from jaxtopo.spaces.points import in_words
 
 
 class _Change(NamedTuple):
-    """How a parameter differs between twins: "shift" by a period, "mirror", "swap" or "other"."""
+    """How a parameter differs between twins: a shift, mirror, reflection, swap or other change."""
 
     kind: str
     words: str
@@ -65,7 +65,7 @@ def twins(table: Table, bounded: str | None, names: tuple[str, ...], rows: list[
         return f"{found}. Declare them as an UnorderedPair."
     if kinds == {"mirror"} and len(table.owned(names[0])) > 1:
         return f"{found}. Declare {names[0]} as Projective."
-    if kinds == {"mirror"}:
+    if kinds <= {"mirror", "reflection"}:
         return f"{found}. Keep one half of the range."
     first, second = (in_words(table.space, point) for point in table.pair(rows[0]))
     return f"{found}, for example at ({first}) and ({second})."
@@ -108,6 +108,9 @@ def _change(table: Table, name: str, names: Sequence[str], rows: list[int]) -> _
         return _Change("shift", f"{name} shifts by {period:.4g}", period)
     if mostly(a + b):
         return _Change("mirror", f"{name} changes sign")
+    for index, coordinate in enumerate(table.owned(name)):
+        if mostly(a - np.where(np.arange(len(slack)) == index, -b, b)):
+            return _Change("reflection", f"{coordinate} changes sign")
     if a.shape[1] == 1 and mostly(a + b - np.median(a + b)):
         return _Change("mirror", f"{name} is mirrored about {np.median(a + b) / 2:.4g}")
     for other in names:
