@@ -106,7 +106,7 @@ class Space(abc.ABC):
 
     def span(self, point: Point) -> Room:
         """Return the lowest and highest `delta` of a box that covers the space from `point`."""
-        return self._reach(point, 1.0)
+        return self._reach(point, derived.FARTHEST)
 
     def room(self, point: Point) -> Room:
         """Return the lowest and highest `delta` for one solver step. Zero marks a bound."""

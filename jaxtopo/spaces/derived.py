@@ -10,7 +10,10 @@ import jax.numpy as jnp
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, PyTree
 
-from jaxtopo.numerics import as_float, norm, solve_positive
+from jaxtopo.numerics import as_float, clip, norm, solve_positive
+
+FARTHEST = 0.495
+"""The longest step in any direction: nearly half a turn."""
 
 # Newton steps that follow a point's coordinates over a seam: enough for nearly half a turn.
 _LIFT_STEPS = 12
@@ -50,14 +53,23 @@ def measures(space: Any) -> Measures:
 
 
 def step(space: Any, point: PyTree, delta: Float[Array, "*batch dimension"]) -> PyTree:
-    """Move along the tangents of the embedding, and fall back onto it."""
+    """Move along the embedding. On a circle of radius 1, `delta` is in turns.
+
+    A tangent, dropped back onto the embedding, gets at most a quarter of the way round. So that
+    serves as the halfway point, and the start is mirrored in it.
+    """
 
     def tangents(z: Float[Array, " n"]) -> Float[Array, "n dimension"]:
         return jnp.linalg.svd(_projector(space, z))[0][:, : space.dimension]
 
     z = space.embed(point)
     basis = jnp.vectorize(tangents, signature="(n)->(n,d)")(jax.lax.stop_gradient(z))
-    return space.unembed(z + 2 * jnp.sum(basis * delta[..., None, :], axis=-1))
+    lengths = jnp.tan(jnp.pi * clip(delta, -FARTHEST, FARTHEST))
+    halfway = _projected(space, z + jnp.sum(basis * lengths[..., None, :], axis=-1))
+    chord = halfway - z
+    # On a bound the projection has no true slope, so it is taken just short of there.
+    along = jax.jvp(functools.partial(_projected, space), (halfway - 1e-3 * chord,), (chord,))[1]
+    return space.unembed(z + 2 * along)
 
 
 def log_density(space: Any, point: PyTree, delta: Array) -> Float[Array, "*batch"]:
@@ -111,6 +123,10 @@ def lift(space: Any, point: PyTree, near: PyTree) -> PyTree:
     return unpacked(jnp.vectorize(one, signature="(c),(c)->(c)")(packed(point), packed(near)))
 
 
+def _projected(space: Any, z: Array) -> Array:
+    return space.embed(space.unembed(z))
+
+
 def _projector(space: Any, z: Float[Array, " n"]) -> Float[Array, "n n"]:
     """Return the matrix that keeps whatever moves `z` along the embedding."""
-    return jax.jacfwd(lambda z: space.embed(space.unembed(z)))(z)
+    return jax.jacfwd(functools.partial(_projected, space))(z)

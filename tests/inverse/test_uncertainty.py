@@ -10,7 +10,7 @@ import jaxtopo as jt
 from jaxtopo import spaces
 from jaxtopo.numerics import add_noise, central_interval
 from tests.inverse.problem import SPACE, forward
-from tests.spaces.own import Disc
+from tests.spaces.own import Disc, Hours
 
 ROWS = 16
 DISC = spaces.Cone(spaces.Circle(360))
@@ -70,7 +70,14 @@ def test_a_bound_on_one_parameter_tightens_its_partner():
 
 @pytest.mark.parametrize(
     "space",
-    [spaces.Rotation(), spaces.Projective(), spaces.Simplex(3), spaces.KleinBottle(), Disc()],
+    [
+        spaces.Rotation(),
+        spaces.Projective(),
+        spaces.Simplex(3),
+        spaces.KleinBottle(),
+        Disc(),
+        Hours(),
+    ],
     ids=repr,
 )
 def test_without_information_the_samples_follow_the_prior(space):
