@@ -10,7 +10,12 @@ from jaxtopo import batching, numerics
 def test_cos_sin_and_its_slope_match_numpy(float64, dtype, tolerance):
     turns = np.linspace(-3, 3, 200_001).astype(dtype)
     exact = np.exp(2j * np.pi * turns.astype(float))
-    (cos, sin), slopes = jax.jvp(numerics.cos_sin, (turns,), (np.ones_like(turns),))
+    # The bound is for optimised code, which fuses each multiply with its add.
+    both = jax.jit(
+        lambda turns: jax.jvp(numerics.cos_sin, (turns,), (jnp.ones_like(turns),)),
+        compiler_options={"xla_backend_optimization_level": 3},
+    )
+    (cos, sin), slopes = both(turns)
     assert cos.dtype == dtype
     np.testing.assert_allclose([cos, sin], [exact.real, exact.imag], atol=tolerance, rtol=0)
     expected = 2 * np.pi * np.array([-exact.imag, exact.real])

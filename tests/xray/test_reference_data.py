@@ -87,5 +87,6 @@ def test_parameters_follow_the_references_conventions(xray_data, reference, shap
 def test_a_network_retrained_from_another_seed_is_as_good(paper):
     data, _ = paper
     network = retrain.train_network("paper", seed=1)
-    guess = proposal.propose(PAPER, network, PAPER.uv, data["noisy"], np.ones(data["noisy"].shape))
+    weights = np.ones(data["noisy"].shape)
+    guess, _ = proposal.propose(PAPER, False, network, PAPER.uv, data["noisy"], weights)
     assert np.all(against_posterior_median(guess, data) < 1.25)
