@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.harness import Case, Workload
 from jaxtopo import xray
 from jaxtopo.xray import simulation
+from jaxtopo.xray.loop_space import loop_at, loop_space, point_of
 from jaxtopo.xray.presets import PRESETS
-from jaxtopo.xray.shapes import LOOP
 
 _SIMULATORS = {"paper": simulation.paper_flare, "stix": simulation.stix_flare}
 _LEVELS = {0.6827: 1.0, 0.95: 1.96}
@@ -28,8 +28,8 @@ def coverage(truth, fit):
     The angle and the curvature count only where the true eccentricity is above 2.
     """
     best = fit.sources[0]
-    lifted = LOOP.space(PRESETS["stix"]).lift(LOOP.to_point(truth), LOOP.to_point(best))
-    true, hits = np.array(LOOP.to_source(lifted)), []
+    lifted = loop_space(PRESETS["stix"]).lift(point_of(truth), point_of(best))
+    true, hits = np.array(loop_at(lifted)), []
     for level, sigmas in _LEVELS.items():
         reach = sigmas * np.array(fit.errors[0])
         ends = (

@@ -29,6 +29,7 @@ class Status(enum.IntEnum):
     NO_NETWORK = 7
     AMBIGUOUS = 8
     UNFAMILIAR = 9
+    OVERFITTED = 10
 
     @property
     def message(self) -> str:
@@ -77,5 +78,9 @@ _MESSAGES = {
     Status.UNFAMILIAR: (
         "These data are unlike those that the network was trained on, so do not trust its answer. "
         "Check their units and noise, or train on wider ranges."
+    ),
+    Status.OVERFITTED: (
+        "A model with one part fewer fits about as well, so a part of this one may be noise. "
+        "Use the simpler model."
     ),
 }

@@ -6,8 +6,8 @@ import numpy as np
 import jaxtopo as jt
 from benchmarks.paper import figures
 from jaxtopo import spaces, xray
+from jaxtopo.xray.loop_space import loop_space, point_of
 from jaxtopo.xray.presets import PAPER
-from jaxtopo.xray.shapes import LOOP
 from jaxtopo.xray.simulation import paper_flare
 
 _CURVATURE = 0.05
@@ -82,9 +82,9 @@ def complete(training):
     spine = spaces.Cone(
         spaces.Moebius(PAPER.curvature, 180, training.embedding), PAPER.eccentricity
     )
-    space = spaces.Product(**dict(LOOP.space(PAPER).factors) | {"spine": spine})
+    space = loop_space(PAPER, spine=spine)
     options = training.options("complete", space, steps=12_000, depth=6, epochs=1000, dropout=0.5)
-    examples = flares.values, LOOP.to_point(flares.truth)
+    examples = flares.values, point_of(flares.truth)
     report = jt.learn_inverse_from_examples(*examples, space, split=(3, 1, 1), **options).test
 
     errors = {name: 100 * error for name, error in report.relative_errors.items()}

@@ -42,9 +42,17 @@ def require_samples(samples: int) -> None:
 
 
 def sample_steps(
-    residual: Residual, space: Space, point: Point, key: PRNGKeyArray, samples: int
+    residual: Residual,
+    space: Space,
+    point: Point,
+    key: PRNGKeyArray,
+    samples: int,
+    held: Array | bool = False,
 ) -> Float[Array, "samples dimension"]:
-    """Return steps from `point` to draws from exp(-|residual|^2 / 2) times the prior."""
+    """Return steps from `point` to draws from exp(-|residual|^2 / 2) times the prior.
+
+    Coordinates that are `held` stay where they are.
+    """
     lowest, highest = space.span(point)
     size, width = space.dimension, highest - lowest
     walkers = 8 * max(2, math.ceil(size / 4))
@@ -71,7 +79,9 @@ def sample_steps(
     # Starts past a wall are mirrored back.
     starts = jnp.where(starts < lowest, 2 * lowest - starts, starts)
     starts = jnp.clip(jnp.where(starts > highest, 2 * highest - starts, starts), lowest, highest)
-    looseness = jnp.cumsum(jnp.maximum(jnp.sqrt(jnp.diag(covariance)) / width - _LOOSE, 0))
+    starts = jnp.where(held, 0, starts)
+    shares = jnp.where(held, 0, jnp.sqrt(jnp.diag(covariance)) / width)
+    looseness = jnp.cumsum(jnp.maximum(shares - _LOOSE, 0))
     summit = space.log_density(point, jnp.zeros_like(lowest)) - model.cost / 2
 
     def move(index: Array, halves: tuple[_Half, _Half]) -> tuple[_Half, _Half]:

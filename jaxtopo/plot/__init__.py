@@ -8,7 +8,9 @@ from jaxtopo.plot.inverse import (
     predicted_against_true,
     training_curves,
 )
-from jaxtopo.plot.xray import amplitudes, flare, flare_png, frequencies, phases, residuals, source
+from jaxtopo.plot.series import series, series_png
+from jaxtopo.plot.visibilities import amplitudes, frequencies, phases, residuals
+from jaxtopo.plot.xray import flare, flare_pngs, source
 
 __all__ = [
     "amplitudes",
@@ -16,12 +18,14 @@ __all__ = [
     "error_boxes",
     "evaluation",
     "flare",
-    "flare_png",
+    "flare_pngs",
     "frequencies",
     "phases",
     "posterior",
     "predicted_against_true",
     "residuals",
+    "series",
+    "series_png",
     "source",
     "training_curves",
 ]

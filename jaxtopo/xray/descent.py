@@ -9,17 +9,17 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxtopo import batching, solve
-from jaxtopo.xray.presets import Preset
-from jaxtopo.xray.rows import Rows
-from jaxtopo.xray.shapes import Shape
+from jaxtopo.xray.configuration import Box, Configuration
+from jaxtopo.xray.problems import Problems
 
 # Stop when a step promises less than this share of chi-square: a few hundredths of a sigma.
 _TOLERANCE = 1e-5
 
 
 class Minimum(NamedTuple):
-    """Where each descent stands. Parameters are in the order of the source's fields."""
+    """Where each descent stands. The gradient and the information are those of the coordinates."""
 
+    coordinates: Float[np.ndarray, "starts parameters"]
     parameters: Float[np.ndarray, "starts parameters"]
     gradient: Float[np.ndarray, "starts parameters"]
     information: Float[np.ndarray, "starts parameters parameters"]
@@ -28,38 +28,36 @@ class Minimum(NamedTuple):
     damping: Float[np.ndarray, " starts"]
 
     @classmethod
-    def unknown(cls, count: int, size: int, dtype: np.dtype) -> "Minimum":
+    def unknown(cls, problems: Problems) -> "Minimum":
         """Return descents that have not begun, and that any finite one beats."""
-        parameters, gradient = np.full((2, count, size), np.nan, dtype)
+        (count, size), dtype = problems.box.low.shape, problems.rows.uv.dtype
+        vectors = np.full((3, count, size), np.nan, dtype)
         information = np.full((count, size, size), np.nan, dtype)
         chi2, damping = np.full((2, count), np.inf, dtype)
-        return cls(parameters, gradient, information, chi2, np.zeros(count, bool), damping)
+        return cls(*vectors, information, chi2, np.zeros(count, bool), damping)  # pyright: ignore[reportCallIssue]
 
 
 def descend(
-    shape: Shape,
-    preset: Preset,
-    rows: Rows,
+    problems: Problems,
     owners: Int[np.ndarray, " starts"],
-    parameters: Float[np.ndarray, "starts parameters"],
+    coordinates: Float[np.ndarray, "starts parameters"],
     steps: int,
     damping: Float[np.ndarray, " starts"] | float = solve.FIRST_DAMPING,
 ) -> Minimum:
     """Take up to `steps` from each start, on the observation that `owners` gives it."""
-    dtype = rows.weights.dtype
+    dtype = problems.rows.weights.dtype
 
     def kernel(chunk: tuple[np.ndarray, ...]) -> Minimum:
         owner, *start = chunk
-        return _descend(shape, preset, steps, *rows.subset(owner), *start)
+        configuration, rows, box = problems.subset(owner)
+        return _descend(configuration, steps, *rows, box, *start)
 
-    starts = owners, parameters.astype(dtype), np.full(len(owners), damping, dtype)
-    return batching.map_rows(kernel, starts, rows.chunk_sizes)
+    starts = owners, coordinates.astype(dtype), np.full(len(owners), damping, dtype)
+    return batching.map_rows(kernel, starts, problems.rows.chunk_sizes)
 
 
 def finish(
-    shape: Shape,
-    preset: Preset,
-    rows: Rows,
+    problems: Problems,
     owners: Int[np.ndarray, " starts"],
     minimum: Minimum,
     stages: tuple[int, ...],
@@ -71,26 +69,24 @@ def finish(
     for steps in stages:
         busy = np.flatnonzero(~minimum.converged & np.isfinite(minimum.chi2))
         if len(busy):
-            start, damping = minimum.parameters[busy], minimum.damping[busy]
-            further = descend(shape, preset, rows, owners[busy], start, steps, damping)
-            batching.put(minimum, busy, further)
+            start, damping = minimum.coordinates[busy], minimum.damping[busy]
+            batching.put(minimum, busy, descend(problems, owners[busy], start, steps, damping))
 
 
-@functools.partial(jax.jit, static_argnames=("shape", "preset"))
-def _descend(shape: Shape, preset: Preset, steps: int, uv: Array, *starts: Array) -> Minimum:
-    space = shape.space(preset)
-
-    def one(values: Array, weights: Array, parameters: Array, damping: Array) -> tuple[Array, ...]:
+@functools.partial(jax.jit, static_argnames="configuration")
+def _descend(configuration: Configuration, steps: int, uv: Array, *starts: Array) -> Minimum:
+    def one(values: Array, weights: Array, box: Box, start: Array, damping: Array) -> tuple:
         solution = solve.least_squares(
-            shape.residual(uv, values, weights),
-            space,
-            shape.to_point(shape.kind(*parameters)),
+            configuration.residual(uv, values, weights, box),
+            configuration.space,
+            configuration.point(start),
             max_steps=steps,
             tolerance=_TOLERANCE,
             damping=damping,
         )
         chi2, *slopes = solution.model
-        parameters = jnp.stack(shape.to_source(solution.point))
-        return parameters, *slopes, chi2, solution.converged, solution.damping
+        coordinates = jnp.stack(jax.tree.leaves(solution.point))
+        parameters = configuration.parameters(solution.point, box)
+        return coordinates, parameters, *slopes, chi2, solution.converged, solution.damping
 
     return Minimum(*jax.vmap(one)(*starts))  # pyright: ignore[reportArgumentType]

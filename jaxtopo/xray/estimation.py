@@ -1,39 +1,32 @@
-"""The source, and the verdict on it, for each observation of a block."""
+"""The sources, and the verdict on them, for each observation of a block."""
 
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Complex, Float, Int
+from jaxtyping import Bool, Complex, Float, Int
 
+from jaxtopo import batching
 from jaxtopo.inverse.errors import UNCONSTRAINED_ERROR
 from jaxtopo.inverse.refinement import verdict
 from jaxtopo.status import Status
-from jaxtopo.xray.forward import visibilities
-from jaxtopo.xray.presets import Preset
-from jaxtopo.xray.rows import Rows, arrange
-from jaxtopo.xray.search import Search, network_loops, search
-from jaxtopo.xray.shapes import ELLIPSE, Shape
-from jaxtopo.xray.sources import Loop
-from jaxtopo.xray.uncertainty import quick_errors, sample_sources
+from jaxtopo.xray import ordering, uncertainty
+from jaxtopo.xray.configuration import Box
+from jaxtopo.xray.exploration import Search
+from jaxtopo.xray.frames import Frame, normalised, turned
+from jaxtopo.xray.problems import Problems
+from jaxtopo.xray.rows import arrange
+from jaxtopo.xray.search import Method, network_loops, search
 
-# A source must lower chi-square by this much, in units of the misfit that it leaves. The best loop
-# in pure noise does so less than once in a thousand.
+# The sources must lower chi-square by this much, in units of the misfit that they leave. The best
+# loop in pure noise does so less than once in a thousand.
 _LEAST_SIGNIFICANCE = 40.0
+# And the last of several by this much, which a circle fitted to noise does about once in a hundred.
+_LEAST_GAIN = 20.0
+# A source somewhere else is a rival if its chi-square is within this of the best.
+_RIVAL_MARGIN = 4.0
 # If no amplitude reaches this share of the fitted flux, the rows are too fine to pin the source.
 _LEAST_SEEN = 0.5
-
-
-class Method(NamedTuple):
-    """What to fit, and how hard to look."""
-
-    shape: Shape
-    preset: Preset
-    refine: bool
-    extra_starts: int
-    samples: int
-    seed: np.ndarray
 
 
 class Outcome(NamedTuple):
@@ -41,7 +34,8 @@ class Outcome(NamedTuple):
 
     parameters: Float[np.ndarray, "batch parameters"]
     errors: Float[np.ndarray, "batch parameters"]
-    samples: Float[np.ndarray, "batch parameters samples"]
+    correlation: Float[np.ndarray, "batch parameters parameters"]
+    samples: Float[np.ndarray, "batch draws parameters"]
     on_bound: Bool[np.ndarray, "batch parameters"]
     unconstrained: Bool[np.ndarray, "batch parameters"]
     chi2: Float[np.ndarray, " batch"]
@@ -51,13 +45,14 @@ class Outcome(NamedTuple):
     @classmethod
     def blank(cls, method: Method, count: int, status: Status) -> "Outcome":
         """Return outcomes with no source."""
-        table = count, method.shape.size
+        size = len(method.constraints.configuration.fields)
         return cls(
-            parameters=np.full(table, np.nan),
-            errors=np.full(table, np.nan),
-            samples=np.full((*table, method.samples), np.nan),
-            on_bound=np.zeros(table, bool),
-            unconstrained=np.zeros(table, bool),
+            parameters=np.full((count, size), np.nan),
+            errors=np.full((count, size), np.nan),
+            correlation=np.full((count, size, size), np.nan, np.float32),
+            samples=np.full((count, method.samples + method.refits, size), np.nan),
+            on_bound=np.zeros((count, size), bool),
+            unconstrained=np.zeros((count, size), bool),
             chi2=np.full(count, np.nan),
             status=np.full(count, status),
             starts=np.zeros(count, int),
@@ -68,89 +63,100 @@ class Outcome(NamedTuple):
 @np.errstate(over="ignore", invalid="ignore")
 def estimate(
     method: Method,
+    frame: Frame,
     uv: Float[np.ndarray, "rows 2"],
     values: Complex[np.ndarray, "batch rows"],
     sigma: Float[np.ndarray, "batch rows"],
     used: Bool[np.ndarray, "batch rows"],
 ) -> Outcome:
-    """Fit the `used` rows of each observation."""
+    """Fit the `used` rows of each observation, in `frame`: that of the bounds, and of the result."""
+    constraints, configuration = method.constraints, method.constraints.configuration
+    uv = np.stack(turned(*uv.T, frame.turn), axis=-1) if frame.turn else uv
     rows, unit = arrange(uv, values, sigma, used, method.preset)
-    dof = 2 * used.sum(axis=1) - method.shape.size
+    box = constraints.box(method.preset, frame, unit)
+    problems = Problems(configuration, rows, Box(*(side.astype(rows.uv.dtype) for side in box)))
     outcome = Outcome.blank(method, len(values), Status.NO_NETWORK)
     with jax.enable_x64(rows.uv.dtype == np.float64):
         if method.refine:
-            _refine(method, rows, dof, outcome)
+            _refine(method, problems, 2 * used.sum(axis=1) - constraints.free, outcome)
         else:
-            _propose(method, rows, outcome)
-    failed = ~np.isfinite(outcome.chi2)
-    outcome.chi2[failed] = np.nan
-    for table in (outcome.parameters[..., None], outcome.errors[..., None], outcome.samples):
-        table[:, method.shape.kind._fields.index("flux")] *= unit[:, None]
+            _propose(method, problems, outcome)
+
+    fields, failed = configuration.fields, ~np.isfinite(outcome.chi2)
+    scale = np.where(fields == "flux", unit[:, None].astype(float), 1)
+    shift = np.select([fields == "x", fields == "y"], [frame.x, frame.y])
+    # Rounding in the kernels must not move a fixed value, or carry one past its bound.
+    np.clip(outcome.parameters, *box, out=outcome.parameters)
+    np.copyto(outcome.samples, box.low[:, None], where=(box.low == box.high)[:, None])
+    outcome.errors[:] *= scale
+    outcome.parameters[:] = outcome.parameters * scale + shift
+    outcome.samples[:] = outcome.samples * scale[:, None] + shift
+    for table in (*outcome[:4], outcome.chi2):
         table[failed] = np.nan
     return outcome
 
 
-def _refine(method: Method, rows: Rows, dof: np.ndarray, outcome: Outcome) -> None:
-    shape, preset = method.shape, method.preset
-    found = search(shape, preset, rows, dof, method.extra_starts, method.seed)
-    best, ranges = found.best, np.array(shape.to_source(shape.space(preset).ranges))
-    outcome.parameters[:], outcome.chi2[:], outcome.starts[:] = (
-        best.parameters,
-        best.chi2,
-        found.starts,
-    )
-    outcome.status[:] = _verdict(shape, rows, dof, found)
-
-    shares, outcome.on_bound[:] = quick_errors(shape, preset, rows, best)
-    outcome.errors[:] = shares * ranges
-    if method.samples:
-        arguments = best.parameters, method.samples, method.seed
-        outcome.samples[:] = sample_sources(shape, preset, rows, *arguments)
-    if shape is ELLIPSE:
-        _put_major_axis_first(outcome)
-    if method.samples:
-        gaps = outcome.samples - outcome.parameters[..., None]
-        outcome.errors[:] = np.sqrt(np.mean(gaps**2, axis=-1))
-    outcome.unconstrained[:] = outcome.errors > UNCONSTRAINED_ERROR * ranges
-
-
-def _verdict(shape: Shape, rows: Rows, dof: np.ndarray, found: Search) -> np.ndarray:
+def _refine(method: Method, problems: Problems, dof: np.ndarray, outcome: Outcome) -> None:
+    found = search(method, problems, dof)
     best = found.best
+    covariance, on_bound = uncertainty.quick_errors(problems, best)
+    parameters = best.parameters
+    if len(method.constraints.alike) < len(method.constraints.shapes):
+        order = ordering.brightest_first(method.constraints, parameters)
+        each = np.arange(problems.count)[:, None]
+        parameters, on_bound = parameters[each, order], on_bound[each, order]
+        covariance = covariance[each[..., None], order[..., None], order[:, None]]
+
+    ranges = problems.box.high - problems.box.low
+    if method.samples or method.refits:
+        if method.samples:
+            draws = uncertainty.sampled(method, problems, best)
+        else:
+            draws = uncertainty.refitted(method, problems, dof, best)
+        draws = outcome.samples[:] = ordering.aligned(method.constraints, draws, parameters)
+        # Samples say how far the truth is from the fit. Refits give a standard deviation, as in IDL.
+        centre = parameters[:, None] if method.samples else draws.mean(axis=1, keepdims=True)
+        gaps = (draws - centre).astype(float) * (ranges > 0)[:, None]
+        covariance = gaps.swapaxes(1, 2) @ gaps / (method.samples or method.refits - 1)
+
+    errors, correlation = normalised(covariance)
+    ranges = np.where(problems.configuration.fields == "angle", np.minimum(ranges, 180), ranges)
+    result = outcome._replace(
+        parameters=parameters,
+        errors=errors,
+        correlation=correlation,
+        on_bound=on_bound,
+        unconstrained=errors > UNCONSTRAINED_ERROR * ranges,
+        chi2=best.chi2,
+        status=_verdict(problems, dof, found),
+        starts=found.starts,
+    )
+    batching.put(outcome, slice(None), result)
+
+
+def _verdict(problems: Problems, dof: np.ndarray, found: Search) -> np.ndarray:
+    best, rows = found.best, problems.rows
     status = verdict(best.chi2, dof, best.converged)
-    flux = shape.kind(*best.parameters.T).flux
+    flux = best.parameters[:, problems.configuration.fields == "flux"].max(axis=1)
     mostly_unseen = np.abs(rows.values).max(axis=1) < _LEAST_SEEN * flux
-    status[found.ambiguous | (mostly_unseen & (status == Status.OK))] = Status.AMBIGUOUS
+    rivalled = found.rival < best.chi2 + _RIVAL_MARGIN
+    status[rivalled | (mostly_unseen & (status == Status.OK))] = Status.AMBIGUOUS
+
+    misfit = np.maximum(1, best.chi2 / dof)
     no_source = np.sum(np.square(np.abs(rows.values) * rows.weights, dtype=float), axis=1)
-    faint = no_source < best.chi2 + _LEAST_SIGNIFICANCE * np.maximum(1, best.chi2 / dof)
-    status[faint & np.isfinite(best.chi2)] = Status.NO_SIGNAL
+    status[found.fewer < best.chi2 + _LEAST_GAIN * misfit] = Status.OVERFITTED
+    status[no_source < best.chi2 + _LEAST_SIGNIFICANCE * misfit] = Status.NO_SIGNAL
+    status[~np.isfinite(best.chi2)] = Status.NOT_FINITE
     status[found.starts == 0] = Status.NO_NETWORK
     return status
 
 
-def _propose(method: Method, rows: Rows, outcome: Outcome) -> None:
-    served, loops, novelty = network_loops(method.preset, rows, judged=True)
+def _propose(method: Method, problems: Problems, outcome: Outcome) -> None:
+    served, loops, novelty = network_loops(method.preset, problems.rows, judged=True)
     if loops is not None:
-        outcome.parameters[served], outcome.starts[served] = np.stack(loops, axis=-1), 1
-        outcome.chi2[served] = rows.subset(served).map(_chi2, *loops)
+        problems, parameters = problems.subset(served), np.stack(loops, axis=-1)
+        misfit = problems.unexplained(parameters) * problems.rows.weights
+        outcome.parameters[served], outcome.starts[served] = parameters, 1
+        outcome.chi2[served] = np.sum(misfit.real**2 + misfit.imag**2, axis=-1)
         outcome.status[served] = np.where(novelty <= 1, Status.UNREFINED, Status.UNFAMILIAR)
         outcome.status[served[~np.isfinite(outcome.chi2[served])]] = Status.NOT_FINITE
-
-
-@jax.jit
-def _chi2(uv: Array, values: Array, weights: Array, *loop: Array) -> Array:
-    residual = (visibilities(Loop(*loop), uv) - values) * weights
-    return jnp.sum(residual.real**2 + residual.imag**2, axis=-1)
-
-
-def _put_major_axis_first(ellipses: Outcome) -> None:
-    major, minor, angle = map(ELLIPSE.kind._fields.index, ("fwhm_major", "fwhm_minor", "angle"))
-    swapped = ellipses.parameters[:, major] < ellipses.parameters[:, minor]
-    for table in (ellipses.parameters, ellipses.errors, ellipses.on_bound):
-        table[swapped, major], table[swapped, minor] = table[swapped, minor], table[swapped, major]
-    ellipses.parameters[swapped, angle] = (ellipses.parameters[swapped, angle] + 90) % 180
-    # Each sample too, and its angle is then written within 90 degrees of the fit's.
-    samples = ellipses.samples
-    turned = samples[:, angle] + 90 * (samples[:, major] < samples[:, minor])
-    centre = ellipses.parameters[:, angle, None]
-    samples[:, angle] = centre + (turned - centre + 90) % 180 - 90
-    samples[:, [minor, major]] = np.sort(samples[:, [minor, major]], axis=1)

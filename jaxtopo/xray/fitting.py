@@ -1,64 +1,75 @@
-"""Fitting one source to each of any number of observations."""
+"""Fitting sources to any number of observations."""
 
 import dataclasses
 import math
-from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
-from typing import overload
+from collections.abc import Collection, Sequence
+from typing import Any, overload
 
 import jax
 import numpy as np
 from jaxtyping import PRNGKeyArray
 from tqdm import tqdm
 
-from jaxtopo import batching
 from jaxtopo.inverse.sampling import require_samples
 from jaxtopo.progress import progress_bar
 from jaxtopo.status import Status
-from jaxtopo.xray.estimation import Method, Outcome, estimate
+from jaxtopo.xray.constraints import Given, constrain
+from jaxtopo.xray.objects import as_observation
 from jaxtopo.xray.observation import Observation
 from jaxtopo.xray.presets import preset_named
 from jaxtopo.xray.result import Fit
-from jaxtopo.xray.rows import select
-from jaxtopo.xray.shapes import LOOP, shape_named
-from jaxtopo.xray.sources import Source
+from jaxtopo.xray.search import Method
+from jaxtopo.xray.series import fit_each
+from jaxtopo.xray.shapes import candidates_named, name_of
+from jaxtopo.xray.sources import Loop
 from jaxtopo.xray.stix import UNCALIBRATED
 
-MAX_STARTS = 10_000
-# Observations are worked on in blocks of about this many starts, which bounds the memory.
-_STARTS_PER_BLOCK = 2**19
+MAX_STARTS, MAX_REFITS = 10_000, 1000
 
 
-@overload
-def fit(observation: Observation, shapes: str | Sequence[str] = ..., **options: object) -> Fit: ...
 @overload
 def fit(
-    observation: Sequence[Observation], shapes: str | Sequence[str] = ..., **options: object
+    observation: Sequence[Any], shapes: str | Sequence[str] = ..., **options: Any
 ) -> list[Fit]: ...
+@overload
+def fit(observation: Observation, shapes: str | Sequence[str] = ..., **options: Any) -> Fit: ...
 def fit(  # pyright: ignore[reportInconsistentOverload]
-    observation: Observation | Sequence[Observation],
+    observation: Observation | Sequence[Any],
     shapes: str | Sequence[str] = "loop",
     *,
+    fixed: Given = None,
+    bounds: Given = None,
+    frame: str | None = None,
     preset: str = "stix",
     refine: bool = True,
     extra_starts: int = 128,
     samples: int = 0,
+    refits: int = 0,
     exclude: Collection[str] = UNCALIBRATED,
     key: PRNGKeyArray | None = None,
     progress: bool | None = None,
 ) -> Fit | list[Fit]:
-    """Fit one source to visibilities: a network proposes, and a solver refines on their own (u, v).
+    """Fit sources to visibilities: a network proposes, and a solver refines on their own (u, v).
 
     Args:
-        observation: One flare, a batch of them, or a list, which gives a list of fits.
-        shapes: "loop", "ellipse" or "circle".
+        observation: One flare, a batch of them, or a list, which gives a list of fits. A flare is
+            an `Observation`, or the `Visibilities` of stixpy or xrayvision.
+        shapes: "loop", "arc", "ellipse" or "circle", or a list of up to four. "auto" fits the usual
+            candidates and returns that of lowest BIC; for a batch, as a flat list.
+        fixed: Values by parameter, such as `{"fwhm": 10}`, for every source that has it; or a list
+            with such a dict for each source.
+        bounds: The same, with `(low, high)`. None leaves an end at the preset's bound.
+        frame: That of any x, y or angle in `fixed` and `bounds`: "offset" (from the phase centre),
+            "stix" or "helioprojective". The result is in the offset frame; see `Fit.in_frame`.
         preset: "stix" for real data in any flux unit, or "paper" for the paper's ranges.
         refine: If false, return the network's loop as it is.
-        extra_starts: The most starts to try besides the network's.
+        extra_starts: The most starts to try besides the network's, each time a source is added.
         samples: How many sources to draw from each posterior. The errors then come from them, and
             no longer take the model to be linear.
+        refits: How many copies of the data to perturb by sigma and fit afresh. The errors are then
+            their standard deviation. IDL uses 20.
         exclude: The labels of rows to leave out. The default is STIX's 1a to 2c.
-        key: Seeds the extra starts and the samples. The default is fixed, so a rerun repeats.
+        key: Seeds the starts, the samples and the refits. The default is fixed, so a rerun repeats.
         progress: Whether to show a bar. By default a long fit shows one in a terminal or notebook.
 
     Raises:
@@ -66,38 +77,38 @@ def fit(  # pyright: ignore[reportInconsistentOverload]
             flare gets a status and NaN instead.
 
     >>> from jaxtopo import xray
-    >>> truth = xray.Circle(x=40.0, y=-20.0, flux=3.0, fwhm=15.0)
+    >>> truth = [xray.Circle(40.0, -20.0, flux=3.0, fwhm=15.0), xray.Circle(9.0, 5.0, 4.0, 8.0)]
     >>> uv = xray.stix_uv()
-    >>> result = fit(Observation(uv, xray.visibilities(truth, uv), sigma=0.1), "circle")
-    >>> [round(value, 2) for value in result.sources[0]]
-    [40.0, -20.0, 3.0, 15.0]
+    >>> flare = Observation(uv, xray.visibilities(truth, uv), sigma=0.1)
+    >>> [[round(value, 1) for value in found] for found in fit(flare, ["circle"] * 2).sources]
+    [[9.0, 5.0, 4.0, 8.0], [40.0, -20.0, 3.0, 15.0]]
     """
-    shape, setting = shape_named(shapes), preset_named(preset)
-    alone = isinstance(observation, Observation)
-    observations = [observation] if alone or not isinstance(observation, Sequence) else observation
-    for item in observations:
-        if not isinstance(item, Observation):
-            raise TypeError(
-                f"fit takes an Observation or a list of them, not {type(item).__name__}"
-            )
-    if not refine and shape is not LOOP:
-        raise ValueError("the networks propose loops, so any other shape needs refine=True")
-    if not 0 <= extra_starts <= MAX_STARTS:
-        raise ValueError(f"extra_starts must be from 0 to {MAX_STARTS:,}, not {extra_starts}")
-    if samples:
-        require_samples(samples)
-        if not refine:
-            raise ValueError("samples are drawn about a minimum, so they need refine=True")
+    candidates, setting = candidates_named(shapes), preset_named(preset)
+    alone = isinstance(observation, str) or not isinstance(observation, Sequence)
+    observations = [as_observation(item) for item in ([observation] if alone else observation)]
+    if len(candidates) > 1 and any(item.batch_shape for item in observations):
+        # Flares that choose different shapes cannot share arrays.
+        alone, observations = False, [one for item in observations for one in item.unbatched()]
+
+    seed = np.zeros(2, np.uint32) if key is None else np.asarray(jax.random.key_data(key))
+    methods = [
+        Method(constraints, setting, refine, extra_starts, samples, refits, seed)
+        for constraints in constrain(candidates, fixed, bounds, frame, _common_unit(observations))
+    ]
+    for method in methods:
+        _require_sense(method)
 
     exclude = [exclude] if isinstance(exclude, str) else exclude
-    seed = np.zeros(2, np.uint32) if key is None else np.asarray(jax.random.key_data(key))
-    total = sum(math.prod(item.batch_shape) for item in observations)
-    with progress_bar(total, "fitting", "flare", progress) as bar:
-        method = Method(shape, setting, refine, extra_starts, samples, seed)
-        fits = _fit_list(observations, lambda batch: _fit_batch(method, exclude, bar, batch))
+    passes = len(methods) + (len(methods) > 1 and bool(samples or refits))
+    total = passes * sum(math.prod(item.batch_shape) for item in observations)
+    with progress_bar(total, "fitting", "fit", progress) as bar:
+        if len(methods) == 1:
+            fits = fit_each(methods[0], observations, exclude, bar)
+        else:
+            fits = _fit_best(methods, observations, exclude, bar)
     if not alone:
         return fits
-    if not observation.batch_shape and (cause := failure(fits[0])):
+    if not observations[0].batch_shape and (cause := failure(fits[0])):
         raise ValueError(cause)
     return fits[0]
 
@@ -105,9 +116,11 @@ def fit(  # pyright: ignore[reportInconsistentOverload]
 def failure(result: Fit) -> str | None:
     """Say in one line why the fit of one flare has no source, or return None if it has one."""
     if result.status == Status.TOO_FEW_DATA:
+        rows = result.used.sum()
         return (
-            f"too few usable rows: {result.used.sum()}, where the {result.shape} needs "
-            f"{len(result.sources[0])} (left out: {result.left_out})"
+            f"too few usable rows: {rows}, where the {result.shape} needs "
+            f"{max(2 * rows - result.dof, 1)} (left out: {result.left_out}); use more detectors, "
+            "a longer time or a wider band"
         )
     if result.status == Status.NO_NETWORK:
         return (
@@ -118,77 +131,46 @@ def failure(result: Fit) -> str | None:
     return None
 
 
-def _fit_list(
-    observations: Sequence[Observation], fit_batch: Callable[[Observation], Fit]
-) -> list[Fit]:
-    """Fit the lone flares that share their points as one batch, and each batch by itself."""
-    groups = defaultdict(list)
-    for index, item in enumerate(observations):
-        groups[index if item.batch_shape else (item.uv.tobytes(), item.labels)].append(index)
+def _common_unit(observations: list[Observation]) -> str:
+    """Return the unit that a flux given as a quantity converts to; "" (none does) if they differ."""
+    units = {item.meta.unit or "" for item in observations}
+    return units.pop() if len(units) == 1 else ""
 
-    fits = {}
-    for indices in groups.values():
-        members = [observations[index] for index in indices]
-        first = members[0]
-        if first.batch_shape:
-            fits[indices[0]] = fit_batch(first)
-            continue
-        values, sigma = (
-            np.stack([getattr(m, part) for m in members]) for part in ("values", "sigma")
+
+def _require_sense(method: Method) -> None:
+    shapes, limits, _ = method.constraints
+    if not method.refine and (shapes != (Loop,) or any(limits)):
+        raise ValueError("the networks propose loops, so other shapes and bounds need refine=True")
+    least = int(len(shapes) > 1)
+    if not least <= method.extra_starts <= MAX_STARTS:
+        raise ValueError(
+            f"extra_starts must be from {least} to {MAX_STARTS:,}, not {method.extra_starts}"
         )
-        batch = fit_batch(Observation(first.uv, values, sigma, first.labels))
-        fits.update(zip(indices, _split(batch, [member.name for member in members]), strict=True))
-    return [fits[index] for index in range(len(observations))]
+    if method.samples:
+        require_samples(method.samples)
+    if method.refits and method.refits not in range(2, MAX_REFITS + 1):
+        raise ValueError(f"refits must be from 2 to {MAX_REFITS:,}, not {method.refits}")
+    if method.samples and method.refits:
+        raise ValueError("the errors come from samples or from refits: ask for one of them")
+    if (method.samples or method.refits) and not method.refine:
+        raise ValueError("samples and refits are about a minimum, so they need refine=True")
 
 
-def _split(batch: Fit, names: list[str]) -> list[Fit]:
-    """Turn a batch into one fit for each flare, with Python numbers."""
-    statuses = np.array([Status(code) for code in batch.status.tolist()], dtype=object)
-    leaves, structure = jax.tree.flatten(dataclasses.replace(batch, status=statuses))
-    columns = [leaf.tolist() if leaf.ndim == 1 else leaf for leaf in leaves]
-    return [
-        dataclasses.replace(structure.unflatten(row), name=name)
-        for name, row in zip(names, zip(*columns, strict=True), strict=True)
+def _fit_best(
+    methods: list[Method], observations: list[Observation], exclude: Collection[str], bar: tqdm
+) -> list[Fit]:
+    """Fit every candidate, and return each observation's best, which holds the ranking."""
+    quick = (method._replace(samples=0, refits=0) for method in methods)
+    tried = [fit_each(method, observations, exclude, bar) for method in quick]
+    rankings = [
+        sorted(fits, key=lambda one: np.nan_to_num(one.bic, nan=np.inf))
+        for fits in zip(*tried, strict=True)
     ]
-
-
-def _fit_batch(
-    method: Method, exclude: Collection[str], bar: tqdm, observation: Observation
-) -> Fit:
-    used, left_out = select(observation, exclude)
-    size = method.shape.size
-    values, sigma, mask = (
-        array.reshape(-1, len(observation.uv))
-        for array in (observation.values, observation.sigma, used)
-    )
-    count = len(mask)
-    outcome = Outcome.blank(method, count, Status.TOO_FEW_DATA)
-    # With fewer rows than parameters, wrong sources fit as well as the right one.
-    viable = np.flatnonzero(mask.sum(axis=1) >= size)
-    bar.update(count - len(viable))
-    length = _STARTS_PER_BLOCK // max(method.extra_starts, len(observation.uv), 4 * method.samples)
-    for block in np.split(viable, range(length, len(viable), length)) if len(viable) else ():
-        arrays = observation.uv, values[block], sigma[block], mask[block]
-        batching.put(outcome, block, estimate(method, *arrays))
-        bar.update(len(block))
-
-    shape = observation.batch_shape
-    outcome = jax.tree.map(lambda array: array.reshape(shape + array.shape[1:]), outcome)
-
-    def as_sources(table: np.ndarray) -> tuple[Source]:
-        return (method.shape.kind(*np.moveaxis(table, len(shape), 0)),)
-
-    return Fit(
-        sources=as_sources(outcome.parameters),
-        errors=as_sources(outcome.errors),
-        samples=as_sources(outcome.samples) if method.samples else None,
-        on_bound=as_sources(outcome.on_bound),
-        unconstrained=as_sources(outcome.unconstrained),
-        chi2=outcome.chi2,
-        dof=2 * used.sum(axis=-1) - size,
-        status=outcome.status,
-        used=used,
-        left_out=left_out,
-        starts=outcome.starts,
-        name=observation.name,
-    )
+    # Only the winners are worth their samples or refits.
+    for method in methods if methods[0].samples or methods[0].refits else ():
+        shape = name_of(*method.constraints.shapes)
+        won = [index for index, fits in enumerate(rankings) if fits[0].shape == shape]
+        again = fit_each(method, [observations[index] for index in won], exclude, bar)
+        for index, result in zip(won, again, strict=True):
+            rankings[index][0] = result
+    return [dataclasses.replace(fits[0], candidates=tuple(fits)) for fits in rankings]

@@ -1,6 +1,10 @@
 """What a source looks like: on the sky, and to a Fourier telescope."""
 
+import functools
 import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,14 +13,11 @@ from jaxtyping import Array, Complex, Float
 
 from jaxtopo.batching import map_chunks
 from jaxtopo.numerics import cos_sin, for_jit, unfused
-from jaxtopo.xray import parabola
-from jaxtopo.xray.sources import Circle, Ellipse, Loop, Source
+from jaxtopo.xray import arc, parabola
+from jaxtopo.xray.beads import FWHM_PER_SIGMA, MIDDLE_WEIGHT, PAIR_WEIGHTS, Beads, places
+from jaxtopo.xray.quantities import plain
+from jaxtopo.xray.sources import Arc, Circle, Ellipse, Loop, Source, listed
 
-_BINOMIAL = [math.comb(20, k) for k in range(5, 16)]
-LOOP_WEIGHTS = tuple(count / sum(_BINOMIAL) for count in _BINOMIAL)
-_VERTEX_WEIGHT, *_PAIR_WEIGHTS = LOOP_WEIGHTS[5:]
-
-FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 # A Gaussian's visibility is exp(-_TAPER * (fwhm * frequency)^2).
 _TAPER = 2 * (math.pi / FWHM_PER_SIGMA) ** 2
 # XLA's CPU loops take this many frequencies at once, and any remainder one at a time.
@@ -26,13 +27,13 @@ _VECTOR_WIDTH = 8
 _LARGE, _CHUNK = 2**22, 8192
 
 
-def visibilities(source: Source, uv: ArrayLike) -> Complex[Array, "*batch rows"]:
+def visibilities(source: Source | Sequence[Source], uv: ArrayLike) -> Complex[Array, "*batch rows"]:
     """Return the integral of the source's image times exp(+2 pi i (u x + v y)).
 
     It works under `jit`, `vmap` and `grad`, in the precision of its inputs.
 
     Args:
-        source: A `Circle`, `Ellipse` or `Loop`, whose fields may be batched.
+        source: A source, whose fields may be batched, or a list of them to add up.
         uv: Spatial frequencies in 1/arcsec, of shape (rows, 2).
 
     >>> import numpy as np
@@ -40,14 +41,16 @@ def visibilities(source: Source, uv: ArrayLike) -> Complex[Array, "*batch rows"]
     >>> np.allclose(values, [2, 2j], atol=1e-5)
     True
     """
-    return _visibilities(_arrays(source), for_jit(uv))
+    return _total(_visibilities, source, for_jit(plain(uv, "1/arcsec", "uv")))
 
 
-def image(source: Source, x: ArrayLike, y: ArrayLike) -> Float[Array, "*batch y x"]:
+def image(
+    source: Source | Sequence[Source], x: ArrayLike, y: ArrayLike
+) -> Float[Array, "*batch y x"]:
     """Return the source's flux per square arcsec at the centres of a grid of pixels.
 
     Args:
-        source: A `Circle`, `Ellipse` or `Loop`, whose fields may be batched.
+        source: A source, whose fields may be batched, or a list of them to add up.
         x: The centres of the columns, in arcsec.
         y: The centres of the rows, in arcsec. The result is indexed `[..., y, x]`.
 
@@ -55,13 +58,20 @@ def image(source: Source, x: ArrayLike, y: ArrayLike) -> Float[Array, "*batch y 
     >>> round(float(image(Circle(x=5.0, y=0.0, flux=100.0, fwhm=10.0), axis, axis).sum()), 2)
     100.0
     """
-    return _image(_arrays(source), for_jit(x), for_jit(y))
+    return _total(_image, source, *(for_jit(plain(axis, "arcsec", "an axis")) for axis in (x, y)))
 
 
-def _arrays(source: Source) -> Source:
-    if not isinstance(source, Source):
-        raise TypeError(f"a source is a Circle, Ellipse or Loop, not a {type(source).__name__}")
-    return source._make(map(for_jit, source))
+def beads_of(loop: Loop | Arc) -> Beads:
+    """Return the Gaussians of either kind of loop, whose fields are arrays of one shape."""
+    if isinstance(loop, Arc):
+        return arc.beads(loop)
+    centres = parabola.point_at(places(loop.x) * loop.eccentricity, loop.curvature)
+    return Beads(loop.fwhm, loop.angle, None, *centres)
+
+
+def _total(kernel: Callable[..., Array], sources: Source | Sequence[Source], *grids: Any) -> Array:
+    parts = (kernel(source._make(map(for_jit, source)), *grids) for source in listed(sources))
+    return functools.reduce(operator.add, parts)
 
 
 def _promoted(source: Source, *grids: Array) -> tuple[Source, list[Array]]:
@@ -95,38 +105,36 @@ def _visibilities(source: Source, uv: Array) -> Array:
 def _transform(source: Source, u: Array, v: Array) -> Array:
     """Return the visibilities: those of the shape at the origin, shifted to its place."""
     columns = source._make(field[..., None] for field in source)
-    if isinstance(columns, Ellipse):
+    # Multiply and add: a matrix product would round the phase coarsely on a GPU or TPU.
+    phase = u * columns.x + v * columns.y
+    if isinstance(columns, Circle):
+        blur = columns.fwhm**2 * (u * u + v * v)
+        real, imaginary = cos_sin(phase)
+    elif isinstance(columns, Ellipse):
         along, across = _in_frame(columns.angle, u, v)
         blur = (columns.fwhm_major * along) ** 2 + (columns.fwhm_minor * across) ** 2
+        real, imaginary = cos_sin(phase)
     else:
-        blur = columns.fwhm**2 * (u * u + v * v)
+        beads = beads_of(columns)
+        blur = beads.fwhm**2 * (u * u + v * v)
+        real, imaginary = _spine_transform(beads, phase, u, v)
     amplitude = columns.flux * jnp.exp(-_TAPER * blur)
-    # Multiply and add: a matrix product would round the phase coarsely on a GPU or TPU.
-    real, imaginary = cos_sin(u * columns.x + v * columns.y)
-    if isinstance(columns, Loop):
-        even, odd = _spine_transform(columns, u, v)
-        real, imaginary = real * even - imaginary * odd, imaginary * even + real * odd
     return jax.lax.complex(amplitude * real, amplitude * imaginary)
 
 
-def _spine_transform(loop: Loop, u: Array, v: Array) -> tuple[Array, Array]:
-    """Return the real and imaginary visibility of a loop's eleven centres, about its vertex."""
-    along, across = _in_frame(loop.angle, u, v)
+def _spine_transform(beads: Beads, phase: Array, u: Array, v: Array) -> tuple[Array, Array]:
+    """Return the real and imaginary visibility of a loop's eleven centres."""
+    along, across = _in_frame(beads.angle, u, v)
     # Summing the departures from 1 makes a collapsed loop exactly a circle.
-    real, imaginary = jnp.ones_like(along), jnp.zeros_like(along)
-    for weight, offset, height in zip(_PAIR_WEIGHTS, *_half_spine(loop), strict=True):
-        # The centres pair up about the vertex, where the sines of their offsets cancel.
+    even, odd = jnp.ones_like(along), jnp.zeros_like(along)
+    for weight, offset, height in zip(PAIR_WEIGHTS, beads.along, beads.across, strict=True):
+        # The centres pair up about the middle one, where the sines of their offsets cancel.
         fringe = cos_sin(along * offset)[0]
         cos, sin = cos_sin(across * height)
-        real += 2 * weight * (fringe * cos - 1)
-        imaginary += 2 * weight * fringe * sin
-    return real, imaginary
-
-
-def _half_spine(loop: Loop) -> tuple[Float[Array, "5 *batch"], Float[Array, "5 *batch"]]:
-    """Return the five centres on one side of the vertex, in the loop's own frame."""
-    places = jnp.arange(1, 6, dtype=loop.x.dtype).reshape(5, *[1] * loop.x.ndim)
-    return parabola.point_at(places * loop.eccentricity, loop.curvature)
+        even += 2 * weight * (fringe * cos - 1)
+        odd += 2 * weight * fringe * sin
+    cos, sin = cos_sin(phase if beads.shift is None else phase + across * beads.shift)
+    return cos * even - sin * odd, sin * even + cos * odd
 
 
 def _in_frame(angle: Array, x: Array, y: Array) -> tuple[Array, Array]:
@@ -144,13 +152,16 @@ def _image(source: Source, x: Array, y: Array) -> Array:
     x, y = x - source.x, y[:, None] - source.y
     if isinstance(source, Circle):
         return source.flux * _bell(x, source.fwhm) * _bell(y, source.fwhm)
-    along, across = _in_frame(source.angle, x, y)
     if isinstance(source, Ellipse):
+        along, across = _in_frame(source.angle, x, y)
         return source.flux * _bell(along, source.fwhm_major) * _bell(across, source.fwhm_minor)
-    total = _VERTEX_WEIGHT * _bell(along, source.fwhm) * _bell(across, source.fwhm)
-    for weight, offset, height in zip(_PAIR_WEIGHTS, *_half_spine(source), strict=True):
-        pair = _bell(along - offset, source.fwhm) + _bell(along + offset, source.fwhm)
-        total += weight * pair * _bell(across - height, source.fwhm)
+    beads = beads_of(source)
+    along, across = _in_frame(beads.angle, x, y)
+    across = across if beads.shift is None else across - beads.shift
+    total = MIDDLE_WEIGHT * _bell(along, beads.fwhm) * _bell(across, beads.fwhm)
+    for weight, offset, height in zip(PAIR_WEIGHTS, beads.along, beads.across, strict=True):
+        pair = _bell(along - offset, beads.fwhm) + _bell(along + offset, beads.fwhm)
+        total += weight * pair * _bell(across - height, beads.fwhm)
     return source.flux * total
 
 

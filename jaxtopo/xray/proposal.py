@@ -17,8 +17,8 @@ from jaxtopo.inverse import Inverse, load, novelty, predict
 from jaxtopo.numerics import as_real
 from jaxtopo.spaces.base import Point
 from jaxtopo.xray.forward import visibilities
+from jaxtopo.xray.loop_space import loop_at, loop_space, point_of
 from jaxtopo.xray.presets import Preset
-from jaxtopo.xray.shapes import LOOP
 from jaxtopo.xray.sources import Circle, Loop
 
 # The back-projection is matched to a typical flare, which also lets its grid be coarse (arcsec).
@@ -86,15 +86,13 @@ def _largest_amplitude(values: Array, weights: Array) -> Array:
 def relative_space(preset: Preset) -> spaces.Product:
     """Return the space of the network's answers: loops relative to their `Frame`."""
     offset = spaces.Interval(-2 * preset.reach, 2 * preset.reach)
-    return spaces.Product(
-        x=offset, y=offset, flux=spaces.Interval(0, 10), **LOOP.own_factors(preset)
-    )
+    return loop_space(preset, x=offset, y=offset, flux=spaces.Interval(0, 10))
 
 
 def to_relative(loop: Loop, frame: Frame) -> Point:
     """Return the answer that the network should give for `loop`."""
     moved = loop._replace(x=loop.x - frame.x, y=loop.y - frame.y, flux=loop.flux / frame.scale)
-    return LOOP.to_point(moved)
+    return point_of(moved)
 
 
 @functools.cache
@@ -117,12 +115,12 @@ def propose(
     `uv` holds the observations' own points, in the order of the network's slots.
     """
     inputs, frame = jax.vmap(functools.partial(features, preset, uv))(values, weights)
-    loop = LOOP.to_source(predict(network, inputs))
+    loop = loop_at(predict(network, inputs))
     loop = loop._replace(x=loop.x + frame.x, y=loop.y + frame.y, flux=loop.flux * frame.scale)
-    space = LOOP.space(preset)
-    inside = space.step(LOOP.to_point(loop), jnp.zeros(space.dimension, weights.dtype))
+    space = loop_space(preset)
+    inside = space.step(point_of(loop), jnp.zeros(space.dimension, weights.dtype))
     if not judged:
-        return LOOP.to_source(inside), None
+        return loop_at(inside), None
     # The network is blind to the frame, which may be what lies out of range.
-    overshoot = jnp.abs(space.embed(LOOP.to_point(loop)) - space.embed(inside)).max(axis=-1) / 2
-    return LOOP.to_source(inside), jnp.maximum(novelty(network, inputs), overshoot / _OVERSHOOT)
+    overshoot = jnp.abs(space.embed(point_of(loop)) - space.embed(inside)).max(axis=-1) / 2
+    return loop_at(inside), jnp.maximum(novelty(network, inputs), overshoot / _OVERSHOOT)

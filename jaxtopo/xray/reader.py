@@ -1,177 +1,71 @@
-"""Reading visibilities from CSV files."""
+"""Reading a file of visibilities, of either format."""
 
-import csv
-import io
-import itertools
-import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from jaxtopo.storage import PathLike
-from jaxtopo.xray.observation import MAX_ROWS, Observation
-from jaxtopo.xray.stix import STIX_LABELS, stix_uv
+from jaxtopo.xray.csv_reader import read_csv
+from jaxtopo.xray.observation import Observation
+from jaxtopo.xray.rhessi import DETECTORS, read_fits
+from jaxtopo.xray.stix import SYSTEMATIC_ERROR
 
-MAX_BYTES = 50_000_000
-_NUMBER_COLUMNS = ("u", "v", "re", "im", "sigma")
-_SLICE_COLUMNS = ("time", "energy")
-_KNOWN_COLUMNS = (*_NUMBER_COLUMNS, *_SLICE_COLUMNS, "label")
-_SEPARATORS = ",;\t| "
-# The header is looked for in this many lines, and this many characters of each.
-_LONGEST_PREAMBLE, _LONGEST_HEADER = 1000, 10_000
-_MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--"}
-_SUMMARY_LABELS = {"total", "totals", "sum", "mean", "average"}
-_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)")
+_FITS_SUFFIXES = {".fits", ".fit", ".fts"}
 
 
-class _Row(NamedTuple):
-    line: int
-    cells: dict[str, str]
-    others: tuple[str, ...]
+def read(
+    path: PathLike,
+    *,
+    detectors: Collection[int] = DETECTORS,
+    keep_zeros: bool = False,
+    systematic: float | None = None,
+) -> list[Observation]:
+    r"""Read a file of visibilities, and return an observation for each time and energy slice.
 
+    A name that ends in .fits, .fit or .fts, with or without .gz, is a RHESSI visibility file, which
+    needs the extra `solar`. Any other is CSV, with the columns `u`, `v` (1/arcsec), `re`, `im` and
+    `sigma`, and optionally `label`, `time` and `energy`, in any order and letter case.
 
-def read(path: PathLike) -> list[Observation]:
-    r"""Read a CSV file of visibilities, and return an observation for each time and energy slice.
-
-    The columns are `u`, `v` (1/arcsec), `re`, `im` and `sigma`, and optionally `label`, `time` and
-    `energy`, in any order and letter case. An empty cell is read as NaN.
+    Args:
+        path: The file.
+        detectors: The RHESSI detectors to keep, from 1 to 9: `isc` plus 1. Rows without a positive
+            `sigamp` are always dropped.
+        keep_zeros: Whether to keep RHESSI's visibilities of exactly 0, which mark failed ones.
+        systematic: The share of each amplitude to add to sigma, in quadrature. The default is 0.05
+            for RHESSI, and 0 for CSV, whose sigma is taken to include it.
 
     Raises:
         OSError: If the file cannot be opened.
-        ValueError: If it is not such a table. The message names the file, and the line if any.
+        ValueError: If it holds no such table. The message names the file, and the line if any.
 
     >>> _ = Path("flare.csv").write_text("label,u,v,re,im,sigma\n10a,0.0026,-0.0014,4.3,1.3,0.2\n")
     >>> read("flare.csv")
     [Observation('flare', 1 rows)]
     """
+    require_selection(detectors, systematic)
     path = Path(path)
+    is_fits = Path(path.name.lower().removesuffix(".gz")).suffix in _FITS_SUFFIXES
+    share = SYSTEMATIC_ERROR * is_fits if systematic is None else systematic
     with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    try:
-        if len(content) > MAX_BYTES:
-            raise ValueError(f"the file is over the limit of {MAX_BYTES // 10**6} MB")
-        # Only titles and labels can hold other characters, and those need not be exact.
-        slices = _slices(_rows(content.decode("utf-8-sig", errors="replace")))
-        rows = itertools.chain(*slices.values())
-        decimal_comma = any("," in row.cells["u"] + row.cells["v"] for row in rows)
-        return [
-            _observation(" ".join((path.stem, *key)), members, decimal_comma)
-            for key, members in slices.items()
-        ]
-    except (ValueError, csv.Error) as error:
-        raise ValueError(f"{path}: {error}") from None
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    """Split one line. Lines are read singly so that a stray quote cannot swallow the next ones."""
-    line = line.strip() if separator == " " else line.rstrip("\n")
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
-
-
-def _find_header(text: str) -> tuple[int, str, list[str]]:
-    """Return the index, the separator and the names of the line most like the header."""
-    lines = itertools.islice(io.StringIO(text, newline=None), _LONGEST_PREAMBLE)
-    best, found = None, set()
-    for index, line in enumerate(lines):
-        line = line[:_LONGEST_HEADER].lower()
-        if best and len(found) == len(_NUMBER_COLUMNS) and _holds_numbers(_cells(line, best[1])):
-            break
-        for separator in _SEPARATORS:
-            cells = _cells(line.lstrip("# "), separator)
-            present = set(cells) & set(_NUMBER_COLUMNS)
-            # A title may name the columns too; the header is the last such line above the data.
-            if present and len(present) >= len(found):
-                best, found = (index, separator, cells), present
-    if best is None:
-        raise ValueError(
-            f"no header names the columns {', '.join(_NUMBER_COLUMNS)}; "
-            "the file must be CSV, saved as UTF-8"
-        )
-    if missing := [name for name in _NUMBER_COLUMNS if name not in found]:
-        raise ValueError(f"missing column {', '.join(missing)} in the header on line {best[0] + 1}")
-    if repeated := [name for name in _KNOWN_COLUMNS if best[2].count(name) > 1]:
-        raise ValueError(f"the header on line {best[0] + 1} names {repeated[0]} more than once")
-    return best
-
-
-def _holds_numbers(cells: list[str]) -> bool:
-    return sum(bool(_NUMBER.fullmatch(cell.replace(",", "."))) for cell in cells) >= 3
-
-
-def _rows(text: str) -> Iterator[_Row]:
-    if not text.strip():
-        raise ValueError("the file is empty")
-    index, separator, names = _find_header(text)
-    width = max(place for place, name in enumerate(names) if name) + 1
-    lines = itertools.islice(io.StringIO(text, newline=None), index + 1, None)
-    for line, content in enumerate(lines, start=index + 2):
-        cells = _cells(content, separator)
-        blank = all(cell.lower() in _MISSING for cell in cells)
-        if blank or (cells[0].startswith("#") and cells[0].lower() not in _MISSING):
-            continue
-        if len(cells) < width or any(cells[width:]):
-            raise ValueError(f"line {line} has {len(cells)} values, but the header has {width}")
-        pairs = list(zip(names, cells, strict=False))
-        known = {name: cell for name, cell in pairs if name in _KNOWN_COLUMNS}
-        if known.get("label", "").lower() in _SUMMARY_LABELS:
-            raise ValueError(f"line {line} is a {known['label']!r}, not a visibility: remove it")
-        yield _Row(line, known, tuple(cell for name, cell in pairs if name not in _KNOWN_COLUMNS))
-
-
-def _slices(rows: Iterator[_Row]) -> dict[tuple[str, ...], list[_Row]]:
-    slices = defaultdict(list)
-    for row in rows:
-        members = slices[tuple(row.cells[name] for name in _SLICE_COLUMNS if name in row.cells)]
-        members.append(row)
-        if len(members) > MAX_ROWS:
-            raise ValueError(f"one slice is over the limit of {MAX_ROWS:,} rows")
-    if not slices:
-        raise ValueError("there are no rows below the header")
-    return slices
-
-
-def _number(row: _Row, column: str, decimal_comma: bool) -> float:
-    cell = row.cells[column].lower().replace("\N{MINUS SIGN}", "-")
-    if cell in _MISSING:
-        return np.nan
-    # The other mark could group thousands, so it is refused rather than guessed at.
-    if decimal_comma:
-        cell = cell.translate(str.maketrans(",.", ".,"))
-    if not _NUMBER.fullmatch(cell):
-        mark = "comma" if decimal_comma else "point"
-        raise ValueError(
-            f"line {row.line}: {column} is {row.cells[column][:40]!r}, "
-            f"which is not a plain number with a decimal {mark}"
-        )
-    return float(cell)
-
-
-def _observation(name: str, rows: list[_Row], decimal_comma: bool) -> Observation:
-    table = np.array([[_number(row, c, decimal_comma) for c in _NUMBER_COLUMNS] for row in rows])
-    uv, values, sigma = table[:, :2], table[:, 2:4].copy().view(complex)[:, 0], table[:, 4]
-    first_at = {}
-    for row, point in zip(rows, uv.tolist(), strict=True):
-        first = first_at.setdefault(tuple(point), row)
-        if any(point) and first.others != row.others:
-            raise ValueError(
-                f"lines {first.line} and {row.line} have the same u and v, but differ in another "
-                "column; if it separates slices, name it time or energy, or else remove it"
+        try:
+            slices = (
+                read_fits(file, path, detectors, keep_zeros) if is_fits else read_csv(file, path)
             )
-    labels = [row.cells["label"] for row in rows] if "label" in rows[0].cells else _stix_labels(uv)
-    return Observation(uv, values, sigma, labels, name)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+    return [_with_systematic(item, share) for item in slices] if share else slices
 
 
-def _stix_labels(uv: np.ndarray) -> list[str] | None:
-    """Name the rows if they are STIX's, so the uncalibrated ones are known without a label."""
-    points = stix_uv(finest=True)
-    known = np.concatenate([points, -points])
-    finite = np.isfinite(uv[:, 0] + uv[:, 1])
-    gaps = np.abs(uv[:, None] - known).max(axis=-1)
-    if not np.all(gaps[finite].min(axis=1) < 2e-5):
-        return None
-    nearest = gaps.argmin(axis=1) % len(points)
-    return [STIX_LABELS[i] if ok else "" for i, ok in zip(nearest, finite, strict=True)]
+def require_selection(detectors: Collection[int], systematic: float | None) -> None:
+    """Raise unless these options of `read` make sense."""
+    if not len(detectors) or not set(detectors) <= set(range(1, 10)):
+        raise ValueError(f"detectors must be some of 1 to 9, not {list(detectors)}")
+    if systematic is not None and not 0 <= systematic < 1:
+        raise ValueError(f"systematic is a share below 1, such as 0.05, not {systematic}")
+
+
+def _with_systematic(item: Observation, share: float) -> Observation:
+    # A sigma that is not positive marks a bad row, and must go on doing so.
+    sigma = np.where(item.sigma > 0, np.hypot(item.sigma, share * np.abs(item.values)), item.sigma)
+    return Observation(item.uv, item.values, sigma, item.labels, item.name, item.meta)

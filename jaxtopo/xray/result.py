@@ -1,18 +1,21 @@
-"""The result of a fit, as numbers, as text and as a table."""
+"""The result of a fit."""
 
 import dataclasses
-import itertools
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
 
 from jaxtopo.batching import static, take
+from jaxtopo.inverse.refinement import highest_plausible_chi2
 from jaxtopo.numerics import ONE_SIGMA, central_interval
-from jaxtopo.status import Status, explained, tally
+from jaxtopo.xray import frames, maps, report, tables
+from jaxtopo.xray.configuration import Configuration, Part, joined
+from jaxtopo.xray.metadata import Metadata
+from jaxtopo.xray.overall import moments
 from jaxtopo.xray.rows import LeftOut
-from jaxtopo.xray.sources import UNITS, Source
+from jaxtopo.xray.shapes import name_of
+from jaxtopo.xray.sources import Circle, Ellipse, Source, half_turned
 
 if TYPE_CHECKING:
     import pandas
@@ -21,33 +24,44 @@ if TYPE_CHECKING:
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
 class Fit:
-    """A fitted source, and how well it holds. It is a pytree.
+    """Fitted sources, and how well they hold. It is a pytree.
 
     For one flare the entries are Python numbers. For a batch they are arrays of its shape.
 
     Attributes:
-        sources: The source, in a tuple. Its x and y are from the phase centre.
-        errors: The one-sigma error of each parameter, laid out like `sources`.
-        samples: Draws from the posterior along a last axis, if any were asked for; else None.
+        sources: The sources, in the order asked for. Alike ones come brightest first.
+        errors: The one-sigma error of each parameter, laid out like `sources`. It is 0 if fixed.
+        correlation: The correlations of all the parameters, taken source by source.
+        samples: Draws from the posterior, or the refits, along a last axis; else None.
         on_bound: Whether each parameter ended on a bound.
         unconstrained: Whether the data leave each parameter nearly free.
         chi2: The sum of |model - measured|^2 / sigma^2 over the rows used.
-        dof: Twice the rows used, less the number of parameters.
+        dof: Twice the rows used, less the number of free parameters.
         status: A `Status`, or an array of their codes.
         used: Which of the observation's rows were used.
         left_out: The count of the other rows, by cause.
         starts: How many starts were tried, the network's among them.
+        candidates: With "auto", every fit that was tried, by rising BIC; else empty.
         name: The observation's name.
+        meta: The observation's `Metadata`.
+        frame: That of the positions and angles: "offset", from the phase centre, unless `in_frame`
+            gave this fit.
+        wraps: Whether each source's angle is kept in [0, 180). It is not if that would carry the
+            angle or the bend out of the user's bounds.
 
     >>> from jaxtopo import xray
     >>> observation, truth = xray.demo_flare()
     >>> fit = xray.fit(observation, "loop")
     >>> abs(fit.sources[0].x - truth.x) < 3 * fit.errors[0].x, fit.dof, str(fit.status)
     (True, 41, 'ok')
+    >>> placed = fit.with_meta(centre=(900, 250), roll=0).in_frame("helioprojective")
+    >>> round(placed.sources[0].x + fit.sources[0].y), round(placed.sources[0].y - fit.sources[0].x)
+    (900, 250)
     """
 
     sources: tuple[Source, ...]
     errors: tuple[Source, ...]
+    correlation: np.ndarray
     samples: tuple[Source, ...] | None
     on_bound: tuple[Source, ...]
     unconstrained: tuple[Source, ...]
@@ -57,12 +71,37 @@ class Fit:
     used: np.ndarray
     left_out: LeftOut
     starts: Any
+    candidates: tuple["Fit", ...]
     name: str = static()
+    meta: Metadata = static()
+    frame: str = static()
+    wraps: tuple[bool, ...] = static()
 
     @property
     def shape(self) -> str:
-        """The kind of source that was fitted."""
-        return type(self.sources[0]).__name__.lower()
+        """The kinds of source that were fitted, such as "loop" or "circle+circle"."""
+        return name_of(*map(type, self.sources))
+
+    @property
+    def reduced_chi2(self) -> Any:
+        """Chi-square for each degree of freedom. The errors are too small by about its root."""
+        return self.chi2 / np.maximum(self.dof, 1)
+
+    @property
+    def poor(self) -> Any:
+        """Whether chi-square is too high for the errors to hold, whatever else the status says."""
+        return self.chi2 > highest_plausible_chi2(np.asarray(self.dof))
+
+    @property
+    def bic(self) -> Any:
+        """Chi-square plus ln(real values used) for each free parameter. Lower is better."""
+        values = 2 * self.used.sum(axis=-1)
+        return self.chi2 + (values - self.dof) * np.log(np.maximum(values, 1))
+
+    @property
+    def moments(self) -> tuple[Ellipse, ...]:
+        """Each source's centroid and overall FWHM, largest and smallest: see `xray.moments`."""
+        return tuple(map(moments, self.sources))
 
     def interval(self, level: float = ONE_SIGMA) -> tuple[tuple[Source, ...], tuple[Source, ...]]:
         """Return the low and the high end of each parameter's interval, laid out like `sources`.
@@ -74,67 +113,83 @@ class Fit:
         ends = jax.tree.map(lambda drawn: central_interval(drawn, level, axis=-1), self.samples)
         return take(ends, 0), take(ends, 1)
 
-    def table(self) -> "pandas.DataFrame":
-        """Return everything as a table, with one row for each flare."""
-        import pandas
+    def with_meta(self, **changes: Any) -> "Fit":
+        """Return the fit, in the offset frame, with these fields of its `Metadata` set."""
+        candidates = tuple(other.with_meta(**changes) for other in self.candidates)
+        meta = self.meta.replace(**changes)
+        return dataclasses.replace(self.in_frame("offset"), meta=meta, candidates=candidates)
 
-        columns = {}
-        for name, value, error in zip(self._names, self.sources[0], self.errors[0], strict=True):
-            columns |= {name: value, f"{name}_error": error}
-        columns |= {
-            "chi2": self.chi2,
-            "dof": self.dof,
-            "status": [str(Status(code)) for code in np.ravel(self.status)],
-            "on_bound": self._flagged(self.on_bound[0]),
-            "unconstrained": self._flagged(self.unconstrained[0]),
-            "rows_used": self.used.sum(axis=-1),
-            **{f"rows_{cause}": count for cause, count in self.left_out._asdict().items()},
-            "starts": self.starts,
-        }
-        flat = {name: np.ravel(column) for name, column in columns.items()}
-        return pandas.DataFrame({"name": self.name, "shape": self.shape, **flat})
+    def in_frame(self, frame: str) -> "Fit":
+        """Return the fit with its positions, angles, errors and samples in another frame.
+
+        Args:
+            frame: "offset", "stix" (which needs `stix_centre`) or "helioprojective" (which needs
+                `centre` and, for STIX, `roll`). `with_meta` supplies them.
+        """
+        return self if frame == self.frame else _moved(self, frame)
+
+    def to_map(self, pixel: Any = 1.0, size: int | None = None, **meta: Any) -> Any:
+        """Return the sources as a sunpy `Map` of flux per square arcsec, with solar north up.
+
+        Args:
+            pixel: The side of a pixel, in arcsec. Each holds the mean over its area.
+            size: The number of pixels on a side, about the phase centre. The default holds the
+                sources whole.
+            **meta: Fields of `Metadata`. A map needs `centre`, `roll`, `observer` and `time`.
+        """
+        return maps.to_map(self.with_meta(**meta), pixel, size)
+
+    def table(self) -> "pandas.DataFrame":
+        """Return everything as a table, with one row for each source of each flare."""
+        return tables.table([self])
+
+    def ranking(self) -> "pandas.DataFrame":
+        """Return the candidates that "auto" tried as a table, the best first."""
+        return tables.ranking([self])
 
     def summary(self, truth: Source | None = None) -> str:
         """Return the fit as text, with `truth` beside it if given. A batch gives its statuses."""
-        title = f"{self.name}: {self.shape}" if self.name else self.shape
-        if np.ndim(self.chi2):
-            return f"{title} fits, batch {np.shape(self.chi2)}\n{tally(self.status)}"
-
-        columns = {"value": self.sources[0], "error": self.errors[0]}
-        columns |= {} if truth is None else {"truth": truth}
-        lines = [title, " " * 14 + "".join(f"{heading:>12}" for heading in columns)]
-        for index, name in enumerate(self._names):
-            numbers = "".join(
-                f"{float(column[index]):>12.{2 if heading == 'error' else 5}g}"
-                for heading, column in columns.items()
-            )
-            flags = {"on a bound": self.on_bound[0], "unconstrained": self.unconstrained[0]}
-            remarks = ", ".join(remark for remark, flag in flags.items() if flag[index])
-            lines.append(f"  {name:<12}{numbers}  {UNITS[name]:<10}{remarks}".rstrip())
-        return "\n".join(
-            [
-                *lines,
-                f"chi-square {self.chi2:.1f} for {self.dof} degrees of freedom",
-                f"rows used: {self.used.sum()}; left out: {self.left_out}",
-                explained(Status(int(self.status))),
-            ]
-        )
+        return report.summary(self, truth)
 
     def __repr__(self) -> str:
         return self.summary()
 
-    @property
-    def _names(self) -> tuple[str, ...]:
-        return self.sources[0]._fields
 
-    def _flagged(self, flags: Source) -> list[str]:
-        rows = np.stack(flags, axis=-1).reshape(-1, len(flags)).tolist()
-        return [" ".join(itertools.compress(self._names, row)) for row in rows]
+def _moved(fit: Fit, frame: str) -> Fit:
+    old, new = (frames.frame_named(name, fit.meta) for name in (fit.frame, frame))
+    turn = new.turn - old.turn
+    layout = Configuration(tuple(Part(type(source)) for source in fit.sources))
+    sources, samples, signs = [], [], []
+    for index, source in enumerate(fit.sources):
+        source, half_turns = frames.moved(source, old, new), 0
+        if fit.wraps[index] and not isinstance(source, Circle):
+            half_turns = frames.half_turns_to_wrap(source.angle)
+        sources.append(half_turned(source, half_turns))
+        signs.append(np.sign(joined([half_turned(source._make([1e3] * len(source)), half_turns)])))
+        if fit.samples is not None:
+            drawn = frames.moved(fit.samples[index], old, new)
+            samples.append(half_turned(drawn, np.asarray(half_turns)[..., None]))
 
+    positions = [place.start for place in layout.slices]
+    errors, correlation = frames.turned_errors(joined(fit.errors), fit.correlation, positions, turn)
+    sign = joined([np.moveaxis(each, -1, 0) for each in signs])
 
-def overview(table: "pandas.DataFrame", parameters: Sequence[str]) -> str:
-    """Return rows of `Fit.table` as text, a line each, with the meaning of their statuses."""
-    shown = table[["name", *parameters, "chi2", "dof", "status", "on_bound", "unconstrained"]]
-    statuses = [status for status in Status if str(status) in set(table["status"])]
-    lines = shown.to_string(index=False, float_format="%.4g").splitlines()
-    return "\n".join([*map(str.rstrip, lines), *map(explained, statuses)])
+    def flags(flagged: tuple[Source, ...]) -> tuple[Source, ...]:
+        # A flag on a position goes to the axis that lies nearest.
+        crossed = round(turn / 90) % 2
+        return tuple(one._replace(x=one.y, y=one.x) if crossed else one for one in flagged)
+
+    def numbers(arrays: Any) -> Any:
+        return jax.tree.map(lambda field: field if np.ndim(field) else float(field), tuple(arrays))
+
+    return dataclasses.replace(
+        fit,
+        sources=numbers(sources),
+        errors=numbers(layout.split(errors)),
+        correlation=correlation * sign[..., None] * sign[..., None, :],
+        samples=tuple(samples) or None,
+        on_bound=flags(fit.on_bound),
+        unconstrained=flags(fit.unconstrained),
+        candidates=tuple(other.in_frame(frame) for other in fit.candidates),
+        frame=frame,
+    )

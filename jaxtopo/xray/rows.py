@@ -44,8 +44,9 @@ class Rows(NamedTuple):
     @property
     def chunk_sizes(self) -> tuple[int, ...]:
         """How many observations a kernel takes at once: few for one flare, many for a batch."""
-        # With many rows, even a small chunk keeps the processor busy and fills its cache.
-        return (32, 512) if len(self.uv) <= 64 else (32,)
+        # With many rows, even a small chunk keeps the processor busy and fills its cache. And a
+        # short list would never win back the time to compile for a second size.
+        return (32, 512) if len(self.uv) <= 64 and len(self.values) >= 256 else (32,)
 
     def subset(self, index: np.ndarray) -> "Rows":
         """Return some of the observations."""
@@ -96,7 +97,7 @@ def arrange(
     sigma = np.where(used, sigma[:, columns], np.inf)
 
     dtype = np.float64 if (amplitude > _FLOAT32_SIGNIFICANCE * sigma).any() else np.float32
-    length = _padded_length(len(columns))
+    length = padded_length(len(columns))
     rows = Rows(
         np.zeros((length, 2), dtype),
         np.zeros((len(values), length), np.result_type(dtype, 1j)),
@@ -120,6 +121,6 @@ def in_slots(rows: Rows, preset: Preset) -> Rows:
     return Rows(uv.astype("f4"), values.astype("c8"), (rows.weights[:, row] * found).astype("f4"))
 
 
-def _padded_length(rows: int) -> int:
+def padded_length(rows: int) -> int:
     """Round up to STIX's 24 or a power of two, so that few lengths are ever compiled."""
     return 24 if rows <= 24 else 1 << (rows - 1).bit_length()

@@ -1,116 +1,72 @@
-"""Each kind of source as a space to search."""
+"""The kinds of source by name, and how one kind stands in for another as a start."""
 
-import dataclasses
-from collections.abc import Callable, Sequence
-from typing import Any
+import re
+from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Array
 
-from jaxtopo import spaces
-from jaxtopo.spaces.base import Point
-from jaxtopo.xray.forward import FWHM_PER_SIGMA, LOOP_WEIGHTS, visibilities
-from jaxtopo.xray.presets import Preset
-from jaxtopo.xray.sources import Circle, Ellipse, Field, Loop, Source
+from jaxtopo.xray.beads import SPINE_FWHM
+from jaxtopo.xray.sources import Arc, Circle, Ellipse, Field, Loop, Source
 
-# The FWHM that the spread of a straight loop's centres adds, for each unit of eccentricity.
-_SPINE_FWHM = FWHM_PER_SIGMA * sum(w * (k - 5) ** 2 for k, w in enumerate(LOOP_WEIGHTS)) ** 0.5
+MAX_SOURCES = 4
+SHAPES = {kind.__name__.lower(): kind for kind in (Circle, Ellipse, Loop, Arc)}
+
+Shapes = tuple[type[Source], ...]
+
+CANDIDATES: tuple[Shapes, ...] = ((Circle,), (Ellipse,), (Loop,), (Circle, Circle))
+"""What "auto" chooses among."""
 
 
-@dataclasses.dataclass(frozen=True)
-class Shape:
-    """A source type with its space. The space's coordinates follow the order of the type's fields.
+def candidates_named(shapes: str | Sequence[str]) -> tuple[Shapes, ...]:
+    """Return the one list of sources that `shapes` names, or all those of "auto"."""
+    given = re.split("[+,]", shapes) if isinstance(shapes, str) else shapes
+    names = [str(name).strip().lower() for name in given]
+    if names == ["auto"]:
+        return CANDIDATES
+    if not 1 <= len(names) <= MAX_SOURCES:
+        raise ValueError(f"a fit takes 1 to {MAX_SOURCES} sources, not {len(names)}")
+    for name in names:
+        if name not in SHAPES:
+            known = ", ".join(SHAPES)
+            raise ValueError(f"each shape must be one of {known} (or auto, alone), not {name!r}")
+    return (tuple(SHAPES[name] for name in names),)
 
-    Attributes:
-        kind: The source type.
-        own_factors: Gives the factors of the space that come after x, y and flux.
-        to_source: Turns a point of the space into a source.
-        to_point: Turns a source into a point of the space.
-        like: Gives the source that is most like a loop, so loops can start any fit.
-    """
 
-    kind: type[Source]
-    own_factors: Callable[[Preset], dict[str, spaces.Space]]
-    to_source: Callable[[Point], Any]
-    to_point: Callable[[Any], Point]
-    like: Callable[[Loop], Source]
-
-    @property
-    def name(self) -> str:
-        """What `fit` calls it."""
-        return self.kind.__name__.lower()
-
-    @property
-    def size(self) -> int:
-        """The number of parameters."""
-        return len(self.kind._fields)
-
-    def space(self, preset: Preset) -> spaces.Product:
-        """Return the space of this shape within the preset's bounds."""
-        position = spaces.Interval(-preset.reach, preset.reach)
-        flux = spaces.Interval(*preset.flux)
-        return spaces.Product(x=position, y=position, flux=flux, **self.own_factors(preset))
-
-    def residual(self, uv: Array, values: Array, weights: Array) -> Callable[[Point], Array]:
-        """Return the misfit to one observation in units of sigma, as a function of the point."""
-        return lambda point: (visibilities(self.to_source(point), uv) - values) * weights
+def name_of(*kinds: type[Source]) -> str:
+    """Return what `fit` calls these sources, such as "circle+loop"."""
+    return "+".join(kind.__name__.lower() for kind in kinds)
 
 
 def extent(source: Source) -> Field:
-    """Return the FWHM along the longest axis of a source, with a loop pulled straight."""
+    """Return the FWHM along the longest axis of a source, with a parabola pulled straight."""
     if isinstance(source, Loop):
-        return np.hypot(source.fwhm, _SPINE_FWHM * source.eccentricity)
+        return np.hypot(source.fwhm, SPINE_FWHM * source.eccentricity)
+    if isinstance(source, Circle):
+        return source.fwhm
+    return np.maximum(source.fwhm_major, source.fwhm_minor)
+
+
+def like(kind: type[Source], loop: Loop) -> Source:
+    """Return a source of this kind that is roughly like `loop`."""
+    if kind is Loop:
+        return loop
+    if kind is Circle:
+        return Circle(*loop[:3], (loop.fwhm * extent(loop)) ** 0.5)
+    if kind is Ellipse:
+        return Ellipse(*loop[:3], extent(loop), loop.fwhm, loop.angle)
+    bend = np.degrees(2 * np.arctan(loop.curvature * SPINE_FWHM * loop.eccentricity))
+    return Arc(*loop[:3], extent(loop), loop.fwhm, loop.angle - 90, bend)
+
+
+def as_loop(source: Source) -> Loop:
+    """Return the loop that `like` turns into `source`."""
+    if isinstance(source, Loop):
+        return source
+    if isinstance(source, Circle):
+        return Loop(*source, *[0 * source.x] * 3)
+    length = np.sqrt(np.maximum(source.fwhm_major**2 - source.fwhm_minor**2, 1e-6))
+    straight = Loop(*source[:3], source.fwhm_minor, length / SPINE_FWHM, source.angle, 0 * length)
     if isinstance(source, Ellipse):
-        return np.maximum(source.fwhm_major, source.fwhm_minor)
-    return source.fwhm
-
-
-def _ellipse_factors(preset: Preset) -> dict[str, spaces.Space]:
-    # Either width may end up the larger. That covers each ellipse twice, but has no singular point.
-    width = spaces.Interval(*preset.fwhm)
-    return {"fwhm_major": width, "fwhm_minor": width, "angle": spaces.Circle(180.0)}
-
-
-def _loop_factors(preset: Preset) -> dict[str, spaces.Space]:
-    spine = spaces.Cone(spaces.Moebius(preset.curvature, period=180.0), preset.eccentricity)
-    return {"fwhm": spaces.Interval(*preset.fwhm), "spine": spine}
-
-
-def _loop_at(point: Point) -> Loop:
-    eccentricity, (angle, curvature) = point["spine"]
-    return Loop(
-        point["x"], point["y"], point["flux"], point["fwhm"], eccentricity, angle, curvature
-    )
-
-
-def _point_of(loop: Loop) -> Point:
-    spine = spaces.ConePoint(loop.eccentricity, spaces.MoebiusPoint(loop.angle, loop.curvature))
-    return {"x": loop.x, "y": loop.y, "flux": loop.flux, "fwhm": loop.fwhm, "spine": spine}
-
-
-CIRCLE = Shape(
-    kind=Circle,
-    own_factors=lambda preset: {"fwhm": spaces.Interval(*preset.fwhm)},
-    to_source=lambda point: Circle(**point),
-    to_point=Circle._asdict,
-    like=lambda loop: Circle(loop.x, loop.y, loop.flux, (loop.fwhm * extent(loop)) ** 0.5),
-)
-ELLIPSE = Shape(
-    kind=Ellipse,
-    own_factors=_ellipse_factors,
-    to_source=lambda point: Ellipse(**point),
-    to_point=Ellipse._asdict,
-    like=lambda loop: Ellipse(loop.x, loop.y, loop.flux, extent(loop), loop.fwhm, loop.angle),
-)
-LOOP = Shape(Loop, _loop_factors, _loop_at, _point_of, like=lambda loop: loop)
-SHAPES = {shape.name: shape for shape in (CIRCLE, ELLIPSE, LOOP)}
-
-
-def shape_named(shapes: str | Sequence[str]) -> Shape:
-    """Return the one shape that `shapes` names, or say which there are."""
-    names = [shapes] if isinstance(shapes, str) else list(shapes)
-    if len(names) != 1:
-        raise ValueError(f"a fit takes one source, not {len(names)}")
-    if str(names[0]).lower() not in SHAPES:
-        raise ValueError(f"the shape must be one of {', '.join(SHAPES)}, not {names[0]!r}")
-    return SHAPES[names[0].lower()]
+        return straight
+    curvature = np.tan(np.radians(np.clip(source.loop_angle, -179, 179)) / 2) / length
+    return straight._replace(angle=source.angle + 90, curvature=curvature)

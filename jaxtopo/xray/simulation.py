@@ -9,14 +9,11 @@ from jaxtyping import Array, Complex, Float, PRNGKeyArray
 
 from jaxtopo.numerics import add_noise
 from jaxtopo.xray.forward import visibilities
+from jaxtopo.xray.loop_space import loop_at, loop_space
 from jaxtopo.xray.observation import Observation
 from jaxtopo.xray.presets import PAPER, STIX
-from jaxtopo.xray.shapes import LOOP
 from jaxtopo.xray.sources import Loop
-from jaxtopo.xray.stix import STIX_LABELS
-
-SYSTEMATIC_ERROR = 0.05
-"""The share of each amplitude that STIX's sigma includes."""
+from jaxtopo.xray.stix import STIX_LABELS, SYSTEMATIC_ERROR
 
 
 class Flare(NamedTuple):
@@ -34,7 +31,7 @@ def paper_flare(key: PRNGKeyArray) -> Flare:
     (30,)
     """
     loop_key, noise_key = jax.random.split(key)
-    loop = LOOP.to_source(LOOP.space(PAPER).sample(loop_key))
+    loop = loop_at(loop_space(PAPER).sample(loop_key))
     sigma = jnp.full(len(PAPER.uv), 2 * jnp.sqrt(loop.flux))
     return Flare(loop, add_noise(noise_key, visibilities(loop, PAPER.uv), sigma), sigma)
 

@@ -47,6 +47,9 @@ STIX_LABELS = tuple(_POINTS)
 UNCALIBRATED = STIX_LABELS[24:]
 """The six finest sub-collimators, which have no calibration."""
 
+SYSTEMATIC_ERROR = 0.05
+"""The share of each amplitude that STIX's sigma includes, and that is added to RHESSI's."""
+
 
 def stix_uv(*, before_2023: bool = False, finest: bool = False) -> Float[np.ndarray, "rows 2"]:
     """Return STIX's (u, v) points in 1/arcsec, in the order of `STIX_LABELS`.
@@ -70,3 +73,15 @@ def paper_uv() -> Float[np.ndarray, "30 2"]:
     """
     uv = np.array([_POINTS[label][2:] for label in _PAPER_ORDER.split()])
     return np.where(uv[:, 1:] < 0, -uv, uv)
+
+
+def labels_of(uv: np.ndarray) -> list[str] | None:
+    """Name the rows if they are STIX's, so the uncalibrated ones are known without a label."""
+    points = stix_uv(finest=True)
+    known = np.concatenate([points, -points])
+    finite = np.isfinite(uv[:, 0] + uv[:, 1])
+    gaps = np.abs(uv[:, None] - known).max(axis=-1)
+    if not np.all(gaps[finite].min(axis=1) < 2e-5):
+        return None
+    nearest = gaps.argmin(axis=1) % len(points)
+    return [STIX_LABELS[i] if ok else "" for i, ok in zip(nearest, finite, strict=True)]
