@@ -1,10 +1,12 @@
 """Files on disk: written whole or not at all, and read without running code."""
 
+import contextlib
 import itertools
 import json
 import os
 import re
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,12 +30,8 @@ def write_whole(path: PathLike, content: bytes) -> None:
     path = Path(path)
     if not path.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: the folder {path.parent} does not exist")
-    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        temporary.write_bytes(content)
+    with _temporary(path.parent, content) as temporary:
         temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def write_new(folder: Path, stem: str, suffix: str, content: bytes) -> Path:
@@ -41,13 +39,24 @@ def write_new(folder: Path, stem: str, suffix: str, content: bytes) -> Path:
     # The stem may come from a cell of the user's file, and must not name another folder.
     stem = re.sub(r"[^\w.+-]+", "_", stem).lstrip(".").encode()[:200].decode(errors="ignore")
     names = (f"{stem}-{n}{suffix}" if n > 1 else f"{stem}{suffix}" for n in itertools.count(1))
-    path = next(folder / name for name in names if _claim(folder / name))
+    # The name is claimed only once the content is on disk, so a run that is killed leaves no stub.
+    with _temporary(folder, content) as temporary:
+        path = next(folder / name for name in names if _claim(folder / name))
+        try:
+            return temporary.replace(path)
+        except OSError:
+            path.unlink()
+            raise
+
+
+@contextlib.contextmanager
+def _temporary(folder: Path, content: bytes) -> Iterator[Path]:
+    temporary = folder / f".{uuid.uuid4().hex}.tmp"
     try:
-        write_whole(path, content)
-    except BaseException:
-        path.unlink()
-        raise
-    return path
+        temporary.write_bytes(content)
+        yield temporary
+    finally:
+        temporary.unlink(missing_ok=True)
 
 
 def _claim(path: Path) -> bool:

@@ -5,11 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas
 import pytest
+from astropy.io import fits
 from matplotlib import image
 from typer.testing import CliRunner
 
 from jaxtopo import xray
 from jaxtopo.cli import app
+from tests.xray.rhessi_file import rhessi_table
 
 
 def run(*arguments):
@@ -65,6 +67,15 @@ def test_samples_give_the_errors_on_request():
         (["."], "Is a directory"),
         (["few.csv", "--shape", "square"], "shape must be one of"),
         (["few.csv", "--preset", "other"], "preset must be"),
+        (["few.csv", "--bound", "fwhm=30:5"], "swap them"),
+        (["few.csv", "--bound", "fwhm=30"], "takes the form fwhm=5:30"),
+        (["few.csv", "--fix", "2.fwhm=30"], "names source 2"),
+        (["few.csv", "--fix", "fwhm=3", "--fix", "fwhm=4"], "gives fwhm twice"),
+        (["few.csv", "--fix", "x=3"], "say which frame"),
+        (["few.csv", "--fix", "x=3", "--frame", "helioprojective"], "--centre and --roll"),
+        (["few.csv", "--detectors", "0-4"], "some of 1 to 9"),
+        (["few.csv", "--time", "noon"], "time must be like"),
+        (["few.csv", "--unit", "furlongs", "--maps"], "furlongs"),
     ],
 )
 def test_bad_input_gives_one_line_and_status_2(arguments, cause):
@@ -86,7 +97,8 @@ def test_a_bad_file_costs_only_its_own_result():
     result = run("fit", "=$a_{$.csv", "absent.csv", "few.csv", "other/=$a_{$.csv", "--out", "out")
     assert (result.exit_code, result.stderr.count("\n")) == (2, 2)
     table = pandas.read_csv("out/loop_fits.csv")
-    assert table["file"].tolist() == ["'=$a_{$.csv", "other/=$a_{$.csv"]
+    assert table["file"].tolist() == ["'=$a_{$.csv", "few.csv", "other/=$a_{$.csv"]
+    assert table["status"].tolist() == ["ok", "too few data", "ok"]
     assert len(list(Path("out").glob("*.png"))) == 2
 
 
@@ -97,11 +109,60 @@ def test_a_folder_that_cannot_be_written_still_shows_the_fit():
     assert "chi-square" in result.stdout
 
 
+def test_sources_bounds_and_place_reach_the_fit_the_table_and_the_map():
+    write_flare("a.csv")
+    place = "--centre 900 -250 --roll 40 --observer -20 8 0.6 --time 2022-11-12T00:12 --unit ct"
+    limits = "--fix 1.x=880 --bound fwhm=5:12 --frame helioprojective"
+    options = f"--shape circle+circle {place} {limits} --refits 3 --maps --fits --pixel 2"
+    assert run("fit", "a.csv", *options.split(), "--out", "o").exit_code == 0
+    table = pandas.read_csv("o/a_circle+circle.csv")
+    assert (table["hpc_x"][0], table["hpc_x_error"][0], table["fwhm"].max()) == (880, 0, 12)
+    np.testing.assert_allclose(fits.getdata("o/a_circle+circle.fits")["y"], table["y"], rtol=1e-6)
+    data, header = fits.getdata("o/a_circle+circle_map.fits", header=True)
+    assert (header["CRVAL2"], header["BUNIT"]) == (-250, "count arcsec-2")
+    assert 4 * data.sum() == pytest.approx(table["flux"].sum(), rel=1e-3)
+
+
+def test_a_series_with_an_empty_slice_keeps_the_others():
+    table = rhessi_table()
+    table["SIGAMP"][:27] = 0
+    table.write("hsi.fits")
+    result = run("fit", "hsi.fits", "--shape", "auto", "--out", "o")
+    assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
+    assert "hsi.fits 2002-02-20T11:06:04 12-25 keV: too few usable rows" in result.stderr
+    assert "BIC" in result.stdout
+    written = pandas.read_csv("o/auto_fits.csv")
+    np.testing.assert_allclose(written["flux"], [100, 200, 300, np.nan], rtol=1e-3)
+    assert len(pandas.read_csv("o/auto_fits_ranking.csv")) == 16
+    assert len(list(Path("o").glob("*.png"))) == 4
+
+
+def test_a_map_that_lacks_its_place_costs_only_itself():
+    write_flare("a.csv")
+    result = run("fit", "a.csv", "--maps", "--no-pictures", "--out", "o")
+    assert (result.exit_code, "--centre" in result.stderr) == (2, True)
+    assert [path.name for path in Path("o").iterdir()] == ["a_loop.csv"]
+
+
+def test_a_full_disk_leaves_no_part_of_a_file(monkeypatch):
+    write_flare("a.csv")
+    write = Path.write_bytes
+
+    def fail_half_way(path, content):
+        write(path, content[:100])
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", fail_half_way)
+    result = run("fit", "a.csv", "--out", "o")
+    assert (result.exit_code, "No space" in result.stderr) == (2, True)
+    assert not list(Path("o").iterdir())
+
+
 def test_importing_is_silent_light_and_sets_nothing():
     program = (
         "import sys, jax; before = dict(jax.config.values); import jaxtopo.cli;"
         "assert before.items() <= jax.config.values.items();"
-        "assert not {'matplotlib', 'pandas'} & set(sys.modules);"
+        "assert not {'matplotlib', 'pandas', 'astropy'} & set(sys.modules);"
         "assert not jax.live_arrays()"
     )
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

@@ -28,6 +28,27 @@ def test_the_residuals_drawn_add_up_to_chi_square():
     assert (len(drawn), np.sum(drawn**2)) == (46, pytest.approx(fit.chi2, rel=1e-3))
 
 
+def test_a_sheet_that_is_used_again_shows_nothing_of_the_last_flare():
+    first = xray.demo_flare()[0]
+    second = xray.Observation(first.uv, 9 * first.values.conj(), first.sigma, first.labels)
+    results = [(first, xray.fit(first, "circle+circle")), (second, xray.fit(second, "loop"))]
+    assert list(plot.flare_pngs(results))[1] == next(plot.flare_pngs(results[1:]))
+
+
+def test_a_series_draws_each_band_against_time():
+    slices = [
+        xray.demo_flare(n)[0].with_meta(time=f"2022-11-12T00:1{n // 2}", energy=f"${n % 2}^$")
+        for n in (2, 3, 0, 1)
+    ]
+    fits = xray.fit(slices, "loop")
+    figure = plot.series(fits, ["x"], Figure())
+    figure.canvas.draw()
+    line = figure.axes[0].containers[1].lines[0]
+    assert list(line.get_ydata()) == [fits[3].sources[0].x, fits[1].sources[0].x]
+    with pytest.raises(ValueError, match="no column of numbers 'hpc_x'"):
+        plot.series(fits, ["hpc_x"], Figure())
+
+
 def test_a_batch_is_refused():
     one, _ = xray.demo_flare()
     batch = xray.Observation(one.uv, [one.values] * 2, one.sigma)

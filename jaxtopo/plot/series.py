@@ -25,7 +25,7 @@ def series(
     columns: Sequence[str] | None = None,
     figure: Figure | None = None,
 ) -> Figure:
-    """Draw parameters against time, with a colour for each energy band and a marker for each source.
+    """Draw parameters against time, with a colour for each band and a marker for each source.
 
     A marker is open if the fit's status is neither ok nor poor fit. Without dates, the slices are
     drawn in their order.
@@ -42,7 +42,7 @@ def series(
     table = xray.table(fits)
     if table.empty:
         raise ValueError("there are no fits to draw")
-    columns = _default_columns(table) if columns is None else list(np.atleast_1d(columns))
+    columns = _default_columns(table) if columns is None else np.atleast_1d(columns).tolist()
     if unknown := [name for name in columns if name not in table.select_dtypes("number")]:
         raise ValueError(f"the table of these fits has no column of numbers {unknown[0]!r}")
     figure = figure or pyplot.figure()
@@ -59,7 +59,7 @@ def series(
         }
         for ax, name in zip(axes, columns, strict=True):
             _draw(ax, rows.sort_values("when"), name, style)
-        label = ", ".join(filter(None, [band, f"source {number}" * (table["source"].max() > 1)]))
+        label = f"{band} source {number}".strip() if table["source"].max() > 1 else band
         handles += [Line2D([], [], label=label, **style)] if label else []
     if not table["status"].isin(_TRUSTED).all():
         handles.append(

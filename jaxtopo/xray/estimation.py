@@ -69,7 +69,7 @@ def estimate(
     sigma: Float[np.ndarray, "batch rows"],
     used: Bool[np.ndarray, "batch rows"],
 ) -> Outcome:
-    """Fit the `used` rows of each observation, in `frame`: that of the bounds, and of the result."""
+    """Fit the `used` rows of each observation, in the `frame` of the bounds."""
     constraints, configuration = method.constraints, method.constraints.configuration
     uv = np.stack(turned(*uv.T, frame.turn), axis=-1) if frame.turn else uv
     rows, unit = arrange(uv, values, sigma, used, method.preset)
@@ -114,7 +114,7 @@ def _refine(method: Method, problems: Problems, dof: np.ndarray, outcome: Outcom
         else:
             draws = uncertainty.refitted(method, problems, dof, best)
         draws = outcome.samples[:] = ordering.aligned(method.constraints, draws, parameters)
-        # Samples say how far the truth is from the fit. Refits give a standard deviation, as in IDL.
+        # Samples say how far the truth is from the fit. Refits give their own spread, as in IDL.
         centre = parameters[:, None] if method.samples else draws.mean(axis=1, keepdims=True)
         gaps = (draws - centre).astype(float) * (ranges > 0)[:, None]
         covariance = gaps.swapaxes(1, 2) @ gaps / (method.samples or method.refits - 1)

@@ -132,7 +132,7 @@ def failure(result: Fit) -> str | None:
 
 
 def _common_unit(observations: list[Observation]) -> str:
-    """Return the unit that a flux given as a quantity converts to; "" (none does) if they differ."""
+    """Return the unit that a flux given as a quantity converts to, or "" if there is no one."""
     units = {item.meta.unit or "" for item in observations}
     return units.pop() if len(units) == 1 else ""
 

@@ -1,6 +1,6 @@
 """Finding several sources, by adding one at a time to the best fit of those before.
 
-The sources that are still to come are held at a flux of 0, so one compiled solver serves throughout.
+Sources still to come are held at a flux of 0, so one compiled solver serves throughout.
 """
 
 import numpy as np
@@ -68,7 +68,7 @@ def _scattered(
     count: int,
     rng: np.random.Generator,
 ) -> list[Loop]:
-    """Return fresh starts for every source, with the flux that `sharing` of them would each have."""
+    """Return fresh starts for every source, with the flux divided among `sharing` of them."""
     flux = np.abs(problems.rows.values).max(axis=1) / sharing
     return [
         starts.scattered(preset, ground, flux, rng.permutation(starts.spread_draws(count, rng)))
@@ -107,7 +107,7 @@ def _grown(
 
 
 def _shuffled(loops: list[Loop], lit: list[int], rng: np.random.Generator) -> list[Loop]:
-    """In some of the starts, deal the places out among the sources again, since their kinds differ."""
+    """In some starts, deal the places out among the sources again, since their kinds differ."""
     count = loops[0].x.shape[1]
     order = np.tile(np.arange(len(loops)), (count, 1))
     dealt = np.ix_(rng.random(count) < 2 / 3, lit)

@@ -29,6 +29,20 @@ def require_map(meta: Metadata) -> None:
         raise ValueError(f"a map needs {frames.advice(missing)}")
 
 
+def brightness_unit(unit: str | None) -> Any:
+    """Return the unit of a map of visibilities in `unit`, which FITS must be able to write."""
+    from astropy.units import Unit
+
+    try:
+        result = Unit(unit or "") / Unit("arcsec2")
+        result.to_string("fits")
+    except ValueError:
+        raise ValueError(
+            f"FITS has no unit {unit!r}: give one such as 'ct / (s keV cm2)' or 'ph / (s cm2)'"
+        ) from None
+    return result
+
+
 def require_grid(pixel: float, size: int | None) -> None:
     """Raise unless a map can have pixels of this width, and this many on a side."""
     if not 0 < pixel < math.inf:
@@ -87,13 +101,13 @@ def _header(fit: "Fit", shape: tuple[int, ...], pixel: float) -> Any:
         telescope=meta.instrument,
         observatory="Solar Orbiter" if meta.instrument == "STIX" else meta.instrument,
         exposure=(end - start).total_seconds() * units.s if end > start else None,
-        unit=units.Unit(meta.unit or "") / units.arcsec**2,
+        unit=brightness_unit(meta.unit),
     )
     # sunpy takes the observer's place to hold at the average time.
     dates = {"date-obs": start, "date-beg": start, "date-avg": middle, "date-end": end}
     header.update({key: Time(date).isot for key, date in dates.items()})
     if isinstance(meta.energy, tuple):
-        header.update(zip(("energy_l", "energy_h"), meta.energy, strict=True))
+        header["energy_l"], header["energy_h"] = meta.energy
     header.update({"fitshape": fit.shape, "chi2": fit.chi2, "dof": fit.dof})
     header["fitstat"] = str(fit.status)
     return header

@@ -10,7 +10,7 @@ from jaxtopo.xray.stix import STIX_LABELS, labels_of
 
 
 def as_observation(visibilities: Any, name: str = "", **meta: Any) -> Observation:
-    """Return stixpy's or xrayvision's `Visibilities` as an `Observation`, with what it says of itself.
+    """Return stixpy's or xrayvision's `Visibilities` as an `Observation`, with its metadata.
 
     `fit` calls this for you. Call it to add what the object does not hold, such as STIX's roll.
 

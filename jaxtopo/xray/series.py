@@ -17,7 +17,7 @@ from jaxtopo.xray.result import Fit
 from jaxtopo.xray.rows import select
 from jaxtopo.xray.search import Method
 
-# Observations are worked on in blocks of about this many starts of one loop, which bounds the memory.
+# Work goes in blocks of about this many starts of one loop, which bounds the memory.
 _STARTS_PER_BLOCK = 2**19
 
 

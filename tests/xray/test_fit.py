@@ -8,21 +8,9 @@ import jaxtopo as jt
 from jaxtopo import Status, xray
 from jaxtopo.xray import retrain, simulation
 from jaxtopo.xray.presets import PRESETS
+from tests.xray.flares import UV, chi2_of, observe
 
-UV = xray.stix_uv()
 LOOP = xray.Loop(-61.0, 83.0, 7.0, 14.0, 8.0, 178.0, 0.03)
-
-
-def observe(source, uv=UV, sigma=0.1, seed=None):
-    values = np.array(xray.visibilities(source, uv), complex)
-    if seed is not None:
-        values += sigma * np.random.default_rng(seed).normal(size=(*values.shape, 2)) @ [1, 1j]
-    return xray.Observation(uv, values, sigma)
-
-
-def chi2_of(source, observation):
-    model = np.asarray(xray.visibilities(source, observation.uv))
-    return np.nansum(np.abs((model - observation.values) / observation.sigma) ** 2, axis=-1)
 
 
 def simulated(draw, count):
@@ -31,7 +19,12 @@ def simulated(draw, count):
 
 @pytest.mark.parametrize(
     "truth",
-    [LOOP, xray.Ellipse(40.0, -9.0, 2.0, 35.0, 12.0, 130.0), xray.Circle(-95.0, 3.0, 2.0, 25.0)],
+    [
+        LOOP,
+        xray.Ellipse(40.0, -9.0, 2.0, 35.0, 12.0, 130.0),
+        xray.Circle(-95.0, 3.0, 2.0, 25.0),
+        xray.Arc(20.0, 31.0, 5.0, 40.0, 22.0, 3.0, -75.0),
+    ],
     ids=lambda truth: type(truth).__name__,
 )
 def test_noise_free_sources_are_recovered(truth):
@@ -189,7 +182,7 @@ def test_a_new_batch_length_or_row_count_compiles_nothing(compilations):
         (lambda: xray.Observation(206265 * UV, np.ones(24), 1), "must be in 1/arcsec"),
         (lambda: xray.Observation(np.ones((10_001, 2)), 1, 1), "1 to 10,000 rows"),
         (lambda: xray.fit(observe(LOOP), "square"), "circle, ellipse, loop"),
-        (lambda: xray.fit(observe(LOOP), ["loop", "loop"]), "one source"),
+        (lambda: xray.fit(observe(LOOP), ["loop"] * 5), "1 to 4 sources"),
         (lambda: xray.fit(observe(LOOP), preset="x"), "'stix' or 'paper'"),
         (lambda: xray.fit(observe(LOOP), "circle", refine=False), "propose loops"),
         (lambda: xray.fit(observe(LOOP), extra_starts=10**9), "extra_starts"),

@@ -132,7 +132,7 @@ def test_wrong_arguments_are_named():
         xray.visibilities(LOOP, UV.T)
     with pytest.raises(ValueError, match="do not broadcast"):
         xray.visibilities(LOOP._replace(x=np.ones(2), y=np.ones(3)), UV)
-    with pytest.raises(TypeError, match="not a tuple"):
+    with pytest.raises(TypeError, match="Loop or Arc, not a"):
         xray.visibilities(tuple(LOOP), UV)
     with pytest.raises(ValueError, match="one-dimensional"):
         xray.image(LOOP, UV, UV)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from jaxtopo import xray
-from jaxtopo.xray import reader
+from jaxtopo.xray import csv_reader
 
 HEADER = "label,u,v,re,im,sigma\n"
 BODY = "10a,0.0025,-0.0014,1234.5,-1.5e-1,0.25\n9B,-0.001,0.004,2,3,0.5\n"
@@ -108,6 +108,23 @@ def test_utf16_is_refused_with_the_remedy():
 
 def test_a_file_over_the_limit_is_refused():
     with Path("huge.csv").open("wb") as file:
-        file.truncate(reader.MAX_BYTES + 1)
+        file.truncate(csv_reader.MAX_BYTES + 1)
     with pytest.raises(ValueError, match="limit of 50 MB"):
         xray.read("huge.csv")
+
+
+def test_columns_give_each_slice_its_time_band_and_place():
+    header = "time,energy,roll,centre_x,centre_y,u,v,re,im,sigma\n"
+    rows = "2022-11-12T00:12,4-16 keV,3,900,250,0.01,0,1,1,1\nlater,high,,,,0.01,0,1,1,1\n"
+    Path("a.csv").write_text(header + rows)
+    first, second = (item.meta for item in xray.read("a.csv"))
+    assert (first.time[0].minute, first.energy, first.centre, first.turn) == (
+        12,
+        (4, 16),
+        (900, 250),
+        93,
+    )
+    assert (second.time, second.energy, second.centre) == ("later", "high", None)
+    Path("a.csv").write_text(header + rows.replace("later,high,", "2022-11-12T00:12,4-16 keV,4"))
+    with pytest.raises(ValueError, match="line 3: roll changes"):
+        xray.read("a.csv")

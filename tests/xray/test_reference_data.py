@@ -6,6 +6,7 @@ import pytest
 from jaxtopo import Status, xray
 from jaxtopo.xray import proposal, retrain
 from jaxtopo.xray.presets import PAPER
+from tests.xray.flares import chi2_of
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +73,48 @@ def test_real_flares_reach_the_reference_chi_square(flares, shape, change):
         assert (fit.used.sum(), fit.chi2) == (24, pytest.approx(chi2, rel=1e-4))
         assert fit.status != Status.NOT_CONVERGED
         reached.append(chi2 < known["best_fits"][shape]["chi2"] + 1)
-    assert np.mean(reached) >= 0.97
+    assert np.mean(reached) >= {"circle": 1, "ellipse": 0.98, "loop": 0.97}[shape]
+
+
+def test_two_circles_reach_the_reference_chi_square(flares):
+    fits = xray.fit([observation for observation, _ in flares], ["circle", "circle"])
+    reached = [
+        chi2_of(fit.sources, xray.Observation(o.uv[:24], o.values[:24], o.sigma[:24]))
+        < known["best_fits"]["two_circles"]["chi2"] + 1
+        for fit, (o, known) in zip(fits, flares, strict=True)
+    ]
+    assert np.mean(reached) >= 0.95
+    assert all(fit.sources[0].flux >= fit.sources[1].flux for fit in fits)
+
+
+def test_circles_land_on_the_positions_that_idl_published(flares):
+    published = [(o, known) for o, known in flares if "published_idl_pso_circle" in known]
+    placed = [
+        o.with_meta(centre=k["phase_center_hpc_xy"], roll=k["roll_deg"]) for o, k in published
+    ]
+    ours = xray.table(xray.fit(placed, "circle"))[["hpc_x", "hpc_y"]].to_numpy()
+    theirs = [known["published_idl_pso_circle"]["hpc_xy"] for _, known in published]
+    assert np.median(np.linalg.norm(ours - theirs, axis=1)) <= 1.1
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "circle",
+        *(pytest.param(s, marks=pytest.mark.slow) for s in ("ellipse", "loop", "circle+circle")),
+    ],
+)
+def test_rhessi_slices_reach_the_reference_chi_square(xray_data, reference, shape):
+    reached = []
+    for path in (xray_data / "rhessi").glob("*.fits"):
+        for fit in xray.fit(xray.read(path), shape):
+            low, high = fit.meta.energy
+            known = reference[f"rhessi/{path.name}#t0_{low:g}-{high:g}keV"]["best_fits"]
+            assert fit.used.sum() == known["rows"]
+            reached.append(fit.chi2 - known[shape.replace("circle+circle", "two_circles")]["chi2"])
+    assert np.sum(np.array(reached) < 1) >= 5
+    # The same sigma gives the same minimum, not one far below it.
+    assert abs(np.median(reached)) < 1
 
 
 @pytest.mark.parametrize("shape", ["loop", "ellipse", "circle"])

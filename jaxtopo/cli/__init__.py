@@ -1,0 +1,15 @@
+"""The `jaxtopo` command."""
+
+import typer
+
+from jaxtopo.cli import flares
+
+app = typer.Typer(
+    help="A network proposes, a solver refines, and the result says how well it holds.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(flares.fit)
+app.command()(flares.demo)
