@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.harness import DATA, Case, Workload
 
 _FLARES = sorted((DATA / "xray" / "stix").glob("*.csv"))
+_RHESSI = sorted((DATA / "xray" / "rhessi").glob("*.fits"))
 _NOTEBOOKS = sorted((Path(__file__).resolve().parents[1] / "notebooks").glob("*.ipynb"))
 
 
@@ -44,6 +45,32 @@ CASES = [
         "fit",
         "--no-pictures",
         *_FLARES,
+        needs_data=True,
+    ),
+    _case(
+        "Command: 94 files, `--shape auto`",
+        "jaxtopo",
+        "fit",
+        "--shape=auto",
+        *_FLARES,
+        needs_data=True,
+    ),
+    _case(
+        "Command: `--shape auto --no-pictures`",
+        "jaxtopo",
+        "fit",
+        "--shape=auto",
+        "--no-pictures",
+        *_FLARES,
+        needs_data=True,
+    ),
+    _case(
+        "Command: three RHESSI files, `--maps --fits`",
+        "jaxtopo",
+        "fit",
+        "--maps",
+        "--fits",
+        *_RHESSI,
         needs_data=True,
     ),
     *(_case(f"Notebook: `{path.stem}`", "jupyter-execute", path) for path in _NOTEBOOKS),

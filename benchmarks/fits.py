@@ -1,13 +1,12 @@
 """Whole fits: of the paper's loops, and of real flares."""
 
-import json
 import time
 from functools import partial
 
 import jax
 import numpy as np
 
-from benchmarks import numpy_peer
+from benchmarks import numpy_peer, real
 from benchmarks.forward import PAPER_BOUNDS, UV, paper_loops
 from benchmarks.harness import DATA, Case, Workload
 from jaxtopo import Status, xray
@@ -25,10 +24,6 @@ def _chi2(loops, observation):
 
 def _loops_of(fit):
     return np.stack(fit.sources[0], axis=-1)
-
-
-def _reached(chi2, reference):
-    return {"% within 1 of reference": 100 * np.mean(chi2 < reference[: len(chi2)] + 1)}
 
 
 def _paper_file():
@@ -55,7 +50,9 @@ def _paper_network():
 def _paper_fits():
     _, observation, best = _paper_file()
     run = partial(xray.fit, observation, preset="paper")
-    return Workload(run, len(best), lambda fit: _reached(_chi2(_loops_of(fit), observation), best))
+    return Workload(
+        run, len(best), lambda fit: real.reached(_chi2(_loops_of(fit), observation), best)
+    )
 
 
 def _paper_scipy(batch_jacobian):
@@ -68,7 +65,7 @@ def _paper_scipy(batch_jacobian):
             for values, sigma, start in zip(o.values, o.sigma, starts, strict=False)
         ]
 
-    return Workload(run, _PEER_COUNT, lambda chi2: _reached(np.array(chi2), best))
+    return Workload(run, _PEER_COUNT, lambda chi2: real.reached(np.array(chi2), best))
 
 
 def _fresh_paper_fits(count):
@@ -100,12 +97,8 @@ def _simulated_stix(rows):
 
 
 def _real_flares():
-    reference = json.loads((DATA / "xray" / "reference.json").read_text())
-    names = [name for name in reference if name.startswith("stix/")]
-    observations = [xray.read(DATA / "xray" / name)[0] for name in names]
-    calibrated = [xray.Observation(o.uv[:24], o.values[:24], o.sigma[:24]) for o in observations]
-    best = np.array([reference[name]["best_fits"]["loop"]["chi2"] for name in names])
-    return observations, calibrated, best
+    observations, known = real.stix_flares()
+    return observations, list(map(real.calibrated, observations)), real.best_chi2(known, "loop")
 
 
 def _real_fits(one_by_one, **options):
@@ -125,7 +118,7 @@ def _real_fits(one_by_one, **options):
     def accuracy(fits):
         chi2 = [_chi2(_loops_of(fit), o)[0] for fit, o in zip(fits, calibrated, strict=True)]
         slowest = {"slowest flare (ms)": 1e3 * np.median(times, axis=1).max()} if times[0] else {}
-        return _reached(np.array(chi2), best) | slowest
+        return real.reached(np.array(chi2), best) | slowest
 
     return Workload(run, len(best), accuracy)
 
@@ -144,7 +137,7 @@ def _real_scipy(count):
         )
 
     return Workload(
-        lambda: np.array([*map(fit, calibrated)]), len(best), partial(_reached, reference=best)
+        lambda: np.array([*map(fit, calibrated)]), len(best), partial(real.reached, reference=best)
     )
 
 

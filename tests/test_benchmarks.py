@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from benchmarks import __main__ as runner
-from benchmarks import forward, numpy_peer
+from benchmarks import forward, numpy_peer, pair_network, scipy_circles, sources
 from benchmarks.paper import __main__ as paper
 from benchmarks.paper.training import Training
 from jaxtopo import spaces, xray
@@ -25,6 +25,21 @@ def test_the_scipy_peer_finds_a_minimum(batch_jacobian):
     values = numpy_peer.visibilities([[3, -4, 9000, 10, 4, 100, 0.03]], forward.UV)[0]
     arguments = forward.UV, values, 100, *forward.PAPER_BOUNDS, np.full(7, 0.5), batch_jacobian
     assert numpy_peer.scipy_fit(*arguments) < 0.01
+
+
+def test_the_two_circle_peer_finds_our_minimum_and_errors():
+    observation = sources.mixture("circle+circle", 1)[1].unbatched()[0]
+    ours = xray.fit(observation, "circle+circle")
+    found, errors = scipy_circles.fit_two(observation, 30)
+    assert scipy_circles.chi2_of(found, observation) == pytest.approx(ours.chi2, abs=0.01)
+    np.testing.assert_allclose(np.sort(errors), np.sort(np.ravel(ours.errors)), rtol=0.05)
+
+
+@pytest.mark.slow
+def test_the_pair_network_starts_most_simulated_pairs():
+    _, *noisy = jax.vmap(pair_network.pair_flare)(jax.random.split(jax.random.key(1), 100))
+    observation = xray.Observation(xray.stix_uv(), *noisy)
+    assert np.median(pair_network.refined_chi2(pair_network.train(500), observation)) < 45
 
 
 def test_a_run_reports_contender_and_peer(tmp_path, capsys):

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from matplotlib import dates, pyplot, ticker
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from jaxtopo import xray
 from jaxtopo.plot.colours import BLUE, GREEN, ORANGE, SKY
-from jaxtopo.plot.xray import png
+from jaxtopo.plot.png import DPI, png
 from jaxtopo.status import Status
 from jaxtopo.xray.tables import column_unit
 
@@ -82,7 +83,9 @@ def series_png(fits: Iterable[xray.Fit]) -> bytes:
     >>> series_png(xray.fit([xray.demo_flare(n)[0] for n in range(2)], "loop"))[1:4]
     b'PNG'
     """
-    return png(series(fits, figure=Figure()))
+    canvas = FigureCanvasAgg(series(fits, figure=Figure(dpi=DPI)))
+    canvas.draw()
+    return png(canvas)
 
 
 def _default_columns(table: Any) -> list[str]:

@@ -1,15 +1,17 @@
 """Pictures of a flare's sources, and of a whole fit."""
 
-import io
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from jaxtopo.plot.colours import SKY
+from jaxtopo.plot.png import DPI, png
 from jaxtopo.plot.visibilities import amplitudes, phases, residuals
 from jaxtopo.xray import Fit, Observation
 from jaxtopo.xray.pixels import narrowest, pixel_means, widened
@@ -62,26 +64,23 @@ def flare_pngs(
     >>> [png[1:4] for png in flare_pngs([(observation, xray.fit(observation, "loop"))])]
     [b'PNG']
     """
-    sheet, layout = None, None
-    for observation, fit in results:
-        # Making axes and their ticks takes as long as drawing them, so like flares share a sheet.
-        rows = observation.labels, fit.used.tobytes()
-        if sheet is None or rows != layout:
-            sheet, layout = _blank_sheet(Figure(_FIGURE_SIZE)), rows
-        for ax in (sheet.sky, *sheet.rows):
-            for artist in (*ax.lines, *ax.collections, *ax.patches, *ax.texts):
-                artist.remove()
-            ax.containers.clear()
-            ax.relim()
-        _fill(sheet, observation, fit, truth)
-        yield png(sheet.figure)
-
-
-def png(figure: Figure) -> bytes:
-    """Return a figure as PNG."""
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=100, pil_kwargs={"compress_level": 2})
-    return buffer.getvalue()
+    # Text takes most of the time, so like flares share a sheet, and the text that stays the same.
+    for _, alike in itertools.groupby(
+        results, lambda pair: (pair[0].labels, pair[1].used.tobytes())
+    ):
+        sheet, background = _blank_sheet(Figure(_FIGURE_SIZE, dpi=DPI)), None
+        canvas = FigureCanvasAgg(sheet.figure)
+        for observation, fit in alike:
+            _fill(sheet, observation, fit, truth)
+            background = background or _background(sheet, canvas)
+            canvas.restore_region(background)
+            sheet.figure.draw(canvas.get_renderer())
+            yield png(canvas)
+            for ax in (sheet.sky, *sheet.rows):
+                for artist in (*ax.lines, *ax.collections, *ax.patches, *ax.texts):
+                    artist.remove()
+                ax.containers.clear()
+                ax.relim()
 
 
 def source(
@@ -103,7 +102,7 @@ def source(
     pixel = x[1] - x[0]
     least, finest = _LEAST_PIXELS * pixel, min(map(narrowest, sources))
     remark = f"drawn at least {least:.1f} arcsec wide; the narrowest FWHM is {finest:.1f}"
-    ax.set_title(remark if finest < least else "", fontsize=9)
+    ax.set_title(remark if finest < least else "", fontsize=9, y=1)
 
     def brightness(of: list[Source]) -> np.ndarray:
         return pixel_means([widened(one, least) for one in of], x, y, pixel)
@@ -151,6 +150,10 @@ def _blank_sheet(figure: Figure) -> _Sheet:
     rows = [figure.add_subplot(right[row]) for row in range(3)]
     for ax in rows[:2]:
         ax.xaxis.set_visible(False)
+    for ax in rows:
+        ax.patch.set_visible(False)
+        ax.set_title("", y=1)
+        ax.yaxis.set_label_coords(-0.115, 0.5)
     return _Sheet(figure, figure.add_subplot(left[0]), rows)
 
 
@@ -162,3 +165,14 @@ def _fill(sheet: _Sheet, observation: Observation, fit: Fit, truth: Sources | No
     source(fit.sources, truth, sheet.sky, fit.frame)
     summary = f"{fit.shape}, χ² = {fit.chi2:.1f} for {fit.dof} degrees of freedom ({fit.status})"
     sheet.figure.suptitle(f"{fit.name}: {summary}" if fit.name else summary, parse_math=False)
+
+
+def _background(sheet: _Sheet, canvas: FigureCanvasAgg) -> Any:
+    """Draw what is the same for every flare on the sheet, hide it, and return the pixels."""
+    top, middle, bottom = sheet.rows
+    labels = top.yaxis.label, bottom.yaxis.label
+    legends = filter(None, (ax.get_legend() for ax in sheet.rows))
+    for artist in (sheet.figure.patch, middle.yaxis, bottom.xaxis, *labels, *legends):
+        artist.draw(canvas.get_renderer())
+        artist.set_visible(False)
+    return canvas.copy_from_bbox(sheet.figure.bbox)

@@ -21,7 +21,7 @@ from jaxtopo.xray.search import Method, network_loops, search
 # The sources must lower chi-square by this much, in units of the misfit that they leave. The best
 # loop in pure noise does so less than once in a thousand.
 _LEAST_SIGNIFICANCE = 40.0
-# And the last of several by this much, which a circle fitted to noise does about once in a hundred.
+# And the last of several by this much, which a circle fitted to noise does about as seldom.
 _LEAST_GAIN = 20.0
 # A source somewhere else is a rival if its chi-square is within this of the best.
 _RIVAL_MARGIN = 4.0

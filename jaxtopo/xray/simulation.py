@@ -45,7 +45,7 @@ def stix_flare(key: PRNGKeyArray) -> Flare:
     loop_key, sigma_key, noise_key = jax.random.split(key, 3)
     loop = _stix_loop(loop_key)
     clean = visibilities(loop, STIX.uv)
-    sigma = _stix_sigma(sigma_key, clean)
+    sigma = stix_sigma(sigma_key, clean)
     return Flare(loop, add_noise(noise_key, clean, sigma), sigma)
 
 
@@ -79,7 +79,7 @@ def _stix_loop(key: PRNGKeyArray) -> Loop:
     )
 
 
-def _stix_sigma(key: PRNGKeyArray, clean: Array) -> Array:
+def stix_sigma(key: PRNGKeyArray, clean: Array) -> Array:
     """Real flux over sigma is 4, 11, 25, and sigma varies 1.8, 2, 4.9 times between rows."""
     draws = jax.random.uniform(key, (3 + len(clean),))
     (brightness, unevenness, systematic), rows = draws[:3], draws[3:]
