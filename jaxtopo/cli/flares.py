@@ -18,6 +18,7 @@ from jaxtopo.xray.frames import frame_named
 from jaxtopo.xray.reader import require_selection
 from jaxtopo.xray.shapes import candidates_named
 from jaxtopo.xray.sources import Source
+from jaxtopo.xray.stix import UNCALIBRATED
 
 Pair = tuple[float, float] | None
 
@@ -55,6 +56,8 @@ def fit(
     samples: Annotated[int, _help("Errors from this many posterior samples, such as 256.")] = 0,
     refits: Annotated[int, _help("Errors from this many perturbed refits. IDL uses 20.")] = 0,
     seed: Annotated[int, typer.Option(help="Seeds starts and errors.", min=0, max=2**31 - 1)] = 0,
+    extra_starts: Annotated[int, _help("The most starts, each time a source is added.")] = 128,
+    exclude: Annotated[str, _help("The labels of rows to leave out.")] = ",".join(UNCALIBRATED),
     detectors: Annotated[str, _help("RHESSI detectors to use, such as 3-9 or 1,3,5-8.")] = "3-9",
     keep_zeros: Annotated[bool, _help("Keep RHESSI's visibilities of exactly 0.")] = False,
     systematic: Annotated[
@@ -87,7 +90,9 @@ def fit(
             "preset": preset,
             "samples": samples,
             "refits": refits,
-            "key": jax.random.key(seed) if seed else None,
+            "key": jax.random.key(seed),
+            "extra_starts": extra_starts,
+            "exclude": exclude.split(","),
         }
         # With nothing to fit, this checks the options alone.
         xray.fit([], shape, **options)
@@ -108,8 +113,8 @@ def fit(
     for path in files:
         with run.going_on():
             for observation in xray.read(path, keep_zeros=keep_zeros, **selection):
-                item = _Slice(path, observation.with_meta(**place))
-                with run.going_on(item):
+                with run.going_on(_Slice(path, observation)):
+                    item = _Slice(path, observation.with_meta(**place))
                     frame_named(frame or "offset", item.observation.meta)
                     slices.append(item)
 

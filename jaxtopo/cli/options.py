@@ -28,7 +28,7 @@ def by_source(
         return shared
     if len(candidates) > 1:
         raise ValueError(f"auto tries one source and two, so {option} cannot number them")
-    (kinds,) = candidates
+    kinds = candidates[0]
     stray = {name for name in shared if not any(name in kind._fields for kind in kinds)}
     each = [{k: v for k, v in shared.items() if k in {*kind._fields, *stray}} for kind in kinds]
     for (source, name), value in entries.items():

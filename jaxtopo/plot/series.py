@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
 from matplotlib import dates, pyplot, ticker
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -40,10 +39,10 @@ def series(
     >>> len(series(xray.fit(flares, "loop"), ["flux", "angle"]).axes)
     2
     """
-    table = xray.table(fits)
+    table: Any = xray.table(fits)
     if table.empty:
         raise ValueError("there are no fits to draw")
-    columns = _default_columns(table) if columns is None else np.atleast_1d(columns).tolist()
+    columns = [columns] if isinstance(columns, str) else columns or _default_columns(table)
     if unknown := [name for name in columns if name not in table.select_dtypes("number")]:
         raise ValueError(f"the table of these fits has no column of numbers {unknown[0]!r}")
     figure = figure or pyplot.figure()
@@ -53,11 +52,9 @@ def series(
     table["when"] = _time_axis(table, axes[-1])
 
     bands, handles = list(dict.fromkeys(table["band"])), []
-    for (band, number), rows in table.groupby(["band", "source"], sort=False):  # pyright: ignore[reportGeneralTypeIssues]
-        style: Any = {
-            "color": _COLOURS[bands.index(band) % len(_COLOURS)],
-            "marker": _MARKERS[number - 1],
-        }
+    for (band, number), rows in table.groupby(["band", "source"], sort=False):
+        colour = bands.index(band) if len(bands) > 1 else number - 1
+        style: Any = {"color": _COLOURS[colour % len(_COLOURS)], "marker": _MARKERS[number - 1]}
         for ax, name in zip(axes, columns, strict=True):
             _draw(ax, rows.sort_values("when"), name, style)
         label = f"{band} source {number}".strip() if table["source"].max() > 1 else band

@@ -116,7 +116,7 @@ def source(
     ax.set(xlim=box[:2], ylim=box[2:])
     ax.set(xlabel=_AXIS_LABELS[frame].format("x"), ylabel=_AXIS_LABELS[frame].format("y"))
 
-    def outline(one: Source, **style: object) -> None:
+    def outline(one: Source, **style: Any) -> None:
         shape = brightness([one._replace(flux=1.0)])
         ax.contour(x, y, shape, [shape.max() / 2], **style)
 

@@ -59,7 +59,7 @@ class Part:
             return [*[_UNIT] * 5, spaces.Moebius(0.5, 1.0)]
         return [*[_UNIT] * 5, _TURN if self.period else _UNIT, *[_SIGNED] * bent]
 
-    def source(self, coordinates: Source, low: Source, high: Source) -> Source:
+    def source(self, coordinates: Any, low: Any, high: Any) -> Source:
         """Return the source at these coordinates."""
         fields = zip(self._origin(low, high), coordinates, low, high, strict=True)
         source: Any = self.kind(*(origin + at * (end - start) for origin, at, start, end in fields))

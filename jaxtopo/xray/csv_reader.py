@@ -80,7 +80,7 @@ def _find_header(text: str) -> tuple[int, str, list[str]]:
     if best is None:
         raise ValueError(
             f"no header names the columns {', '.join(_NUMBER_COLUMNS)}; "
-            "the file must be CSV, saved as UTF-8"
+            "the file must be CSV, saved as UTF-8, or have a name that ends in .fits"
         )
     if missing := [name for name in _NUMBER_COLUMNS if name not in found]:
         raise ValueError(f"missing column {', '.join(missing)} in the header on line {best[0] + 1}")

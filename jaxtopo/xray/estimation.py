@@ -71,7 +71,7 @@ def estimate(
 ) -> Outcome:
     """Fit the `used` rows of each observation, in the `frame` of the bounds."""
     constraints, configuration = method.constraints, method.constraints.configuration
-    uv = np.stack(turned(*uv.T, frame.turn), axis=-1) if frame.turn else uv
+    uv = np.stack(turned(uv[:, 0], uv[:, 1], frame.turn), axis=-1) if frame.turn else uv
     rows, unit = arrange(uv, values, sigma, used, method.preset)
     box = constraints.box(method.preset, frame, unit)
     problems = Problems(configuration, rows, Box(*(side.astype(rows.uv.dtype) for side in box)))
@@ -103,7 +103,7 @@ def _refine(method: Method, problems: Problems, dof: np.ndarray, outcome: Outcom
     parameters = best.parameters
     if len(method.constraints.alike) < len(method.constraints.shapes):
         order = ordering.brightest_first(method.constraints, parameters)
-        each = np.arange(problems.count)[:, None]
+        each = np.arange(problems.flares)[:, None]
         parameters, on_bound = parameters[each, order], on_bound[each, order]
         covariance = covariance[each[..., None], order[..., None], order[:, None]]
 
@@ -157,6 +157,6 @@ def _propose(method: Method, problems: Problems, outcome: Outcome) -> None:
         problems, parameters = problems.subset(served), np.stack(loops, axis=-1)
         misfit = problems.unexplained(parameters) * problems.rows.weights
         outcome.parameters[served], outcome.starts[served] = parameters, 1
-        outcome.chi2[served] = np.sum(misfit.real**2 + misfit.imag**2, axis=-1)
+        outcome.chi2[served] = np.sum(np.abs(misfit) ** 2, axis=-1)
         outcome.status[served] = np.where(novelty <= 1, Status.UNREFINED, Status.UNFAMILIAR)
         outcome.status[served[~np.isfinite(outcome.chi2[served])]] = Status.NOT_FINITE

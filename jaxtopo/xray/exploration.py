@@ -35,8 +35,8 @@ class Search(NamedTuple):
     @classmethod
     def begin(cls, problems: Problems) -> "Search":
         """Return a search that has found nothing."""
-        rival, fewer = np.full((2, problems.count), np.inf)
-        return cls(Minimum.unknown(problems), np.zeros(problems.count, int), rival, fewer)
+        rival, fewer = np.full((2, problems.flares), np.inf)
+        return cls(Minimum.unknown(problems), np.zeros(problems.flares, int), rival, fewer)
 
 
 def explore(

@@ -87,7 +87,8 @@ def fit(  # pyright: ignore[reportInconsistentOverload]
     """
     candidates, setting = candidates_named(shapes), preset_named(preset)
     alone = isinstance(observation, str) or not isinstance(observation, Sequence)
-    observations = [as_observation(item) for item in ([observation] if alone else observation)]
+    given: Any = [observation] if alone else observation
+    observations = list(map(as_observation, given))
     if len(candidates) > 1 and any(item.batch_shape for item in observations):
         # Flares that choose different shapes cannot share arrays.
         alone, observations = False, [one for item in observations for one in item.unbatched()]

@@ -44,7 +44,7 @@ def frame_named(name: str, meta: Metadata) -> Frame:
     if missing := lacking(name, meta):
         raise ValueError(f"the {name} frame needs {advice(missing)}")
     if name == "helioprojective":
-        return Frame(*meta.centre, meta.turn or 0.0)
+        return Frame(*meta.centre)._replace(turn=meta.turn or 0.0)
     return Frame(*meta.stix_centre) if name == "stix" else Frame()
 
 
@@ -83,7 +83,7 @@ def turned_errors(
     """Return errors and correlations along turned axes. Each of `positions` is an x, then its y."""
     mixing = np.eye(errors.shape[-1])
     for at in positions:
-        mixing[at : at + 2, at : at + 2] = turned(*np.eye(2), degrees)
+        mixing[at : at + 2, at : at + 2] = turned(np.array([1, 0]), np.array([0, 1]), degrees)
     # Each row is scaled to about 1 first, since a flux's square may overflow.
     rows = mixing * errors[..., None, :]
     scale = np.abs(rows).max(axis=-1)

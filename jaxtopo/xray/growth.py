@@ -53,7 +53,7 @@ def grow(
 
     # The order in which the sources came may have misled, so each is taken away and found again.
     for slot in slots if len(slots) > 2 or not all_alike else ():
-        lit, owners = [other for other in slots if other != slot], np.arange(problems.count)
+        lit, owners = [other for other in slots if other != slot], np.arange(problems.flares)
         rest = descend(problems.only(lit), owners, found.best.coordinates, _SETTLING_STEPS)
         np.minimum(found.fewer, rest.chi2, out=found.fewer)
         add(rest, lit, slot, found)

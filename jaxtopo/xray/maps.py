@@ -84,7 +84,7 @@ def _header(fit: "Fit", shape: tuple[int, ...], pixel: float) -> Any:
 
     units: Any = astropy.units
     meta, (start, end) = fit.meta, fit.meta.time
-    middle = Time(start + (end - start) / 2)
+    middle: Any = Time(start + (end - start) / 2)
     if meta.observer == "earth":
         observer = get_earth(middle)
     else:

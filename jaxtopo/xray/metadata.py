@@ -31,8 +31,8 @@ class Metadata:
         energy: The band's ends, in keV. Text that is not like "6-12 keV" stays text.
         unit: The unit of the visibilities, as astropy writes it.
         stix_centre: The phase centre, as (x, y) in STIX's frame.
-        solar_axes: Whether u and v already lie along solar west and north, as RHESSI's do. A
-            `roll` overrides it.
+        solar_axes: Whether u and v already lie along solar west and north, so that there is no
+            `roll`. Giving one overrides it.
         instrument: The telescope's name.
 
     >>> meta = Metadata(centre=(-16.4, 180.6), roll=-0.85, time="2022-11-09T00:50", energy="4-16")
@@ -53,6 +53,8 @@ class Metadata:
     def __post_init__(self) -> None:
         given = {name: value for name, value in vars(self).items() if value is not None}
         vars(self).update({name: _READERS[name](value) for name, value in given.items()})
+        if self.roll is not None and self.instrument == "RHESSI":
+            raise ValueError("RHESSI's u and v already lie along the solar axes: give it no roll")
 
     @property
     def turn(self) -> float | None:

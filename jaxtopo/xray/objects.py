@@ -73,5 +73,7 @@ def _described(visibilities: Any, notes: Any, on_stix: bool) -> dict[str, Any]:
     }
     if frame is not None:
         return described | {"stix_centre" if frame == "stiximaging" else "centre": centre}
-    # A bare pair is (y, x). On STIX's points its frame is unknown, so it is not used.
-    return described if on_stix or centre is None else described | {"centre": centre[::-1]}
+    # A bare pair is (y, x) along the object's own axes. For STIX, 0 means that it was never set.
+    if centre is None or (on_stix and not np.any(plain(centre, None, "phase_center"))):
+        return described
+    return described | {"stix_centre" if on_stix else "centre": centre[::-1]}

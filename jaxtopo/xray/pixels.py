@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
+from jaxtopo.numerics import as_float
 from jaxtopo.xray.arc import THINNEST, thinnest_minor
 from jaxtopo.xray.forward import image
 from jaxtopo.xray.sources import Arc, Ellipse, Source
@@ -38,7 +39,7 @@ def narrowest(source: Any) -> float:
     """Return the FWHM of the finest detail of one source."""
     if isinstance(source, Arc):
         # Its Gaussians have what the bend leaves of the minor axis, and a little more than this.
-        used = float(thinnest_minor(np.float32(source.fwhm_major), np.float32(source.loop_angle)))
+        used = float(thinnest_minor(as_float(source.fwhm_major), as_float(source.loop_angle)))
         return math.sqrt(max(source.fwhm_minor**2 - used**2, 0) + THINNEST**2)
     return float(min(source[3:5]) if isinstance(source, Ellipse) else source.fwhm)
 

@@ -21,7 +21,7 @@ class Problems(NamedTuple):
     box: Box
 
     @property
-    def count(self) -> int:
+    def flares(self) -> int:
         """The number of observations."""
         return len(self.rows.values)
 

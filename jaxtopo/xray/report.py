@@ -55,7 +55,7 @@ def summary(fit: "Fit", truth: Source | None) -> str:
     return "\n".join(lines)
 
 
-def overview(table: "pandas.DataFrame") -> str:
+def overview(table: Any) -> str:
     """Return rows of `xray.table` as text, a line each, with the meaning of their statuses."""
     if table["shape"].nunique() == 1 and table["source"].max() == 1:
         measures = [name for name in UNITS if name in table]
@@ -72,7 +72,7 @@ def side_by_side(fits: Sequence["Fit"]) -> "pandas.DataFrame":
     """Return a row for each "auto" fit, with how far each candidate's BIC is above the best."""
     import pandas
 
-    rows = pandas.DataFrame(
+    rows: Any = pandas.DataFrame(
         {one.shape: one.bic - fit.bic for one in fit.candidates} for fit in fits
     )
     shapes = [name_of(*kinds) for kinds in CANDIDATES]

@@ -110,10 +110,12 @@ def _slice(
 
 def _unit(text: str) -> str | None:
     """Turn IDL's plot text, such as "Photons cm!u-2!n s!u-1!n", into astropy's."""
-    from astropy.units import Unit, UnrecognizedUnit
+    from astropy.units import Unit
 
     text = re.sub(r"(?i)![une]", "", text)
     for word, symbol in (("photons?", "ph"), ("counts?", "ct"), ("electrons?", "electron")):
         text = re.sub(f"(?i){word}", symbol, text)
-    unit = Unit(text, parse_strict="silent")
-    return None if isinstance(unit, UnrecognizedUnit) else str(unit)
+    try:
+        return str(Unit(text))
+    except ValueError:
+        return None

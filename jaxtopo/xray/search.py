@@ -66,7 +66,7 @@ def search(
         found = grow(method.preset, problems, all_alike, count, rng)
     if known is not None:
         explore(problems, known[:, None], found)
-    finish(problems, np.arange(problems.count), found.best, _LAST_STEPS)
+    finish(problems, np.arange(problems.flares), found.best, _LAST_STEPS)
     return found
 
 

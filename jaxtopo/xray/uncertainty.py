@@ -37,21 +37,21 @@ def sampled(method: Method, problems: Problems, best: Minimum) -> Draws:
     """Return draws from each observation's posterior."""
     configuration, rows, box = problems
     kernel = functools.partial(_sample, configuration, method.samples, method.seed, rows.uv)
-    arrays = rows.values, rows.weights, box, best.coordinates, np.arange(problems.count)
+    arrays = rows.values, rows.weights, box, best.coordinates, np.arange(problems.flares)
     return batching.map_rows(kernel, arrays, _CHUNKS)
 
 
 def refitted(method: Method, problems: Problems, dof: np.ndarray, best: Minimum) -> Draws:
     """Return the best fits to copies of each observation, each with noise of its sigma added."""
-    owners = np.repeat(np.arange(problems.count), method.refits)
+    owners = np.repeat(np.arange(problems.flares), method.refits)
     copies = problems.subset(owners)
     # Every observation gets the same draws, so its errors do not depend on its place in a list.
     shape = len(copies.rows.uv), method.refits, 2
     noise = (np.random.default_rng([*method.seed, 1]).normal(size=shape) @ [1, 1j]).T
     sigma = 1 / np.where(copies.rows.weights > 0, copies.rows.weights, np.inf)
-    copies.rows.values[:] += np.tile(noise, (problems.count, 1)) * sigma
+    copies.rows.values[:] += np.tile(noise, (problems.flares, 1)) * sigma
     found = search(method, copies, dof[owners], best.coordinates[owners])
-    return found.best.parameters.reshape(problems.count, method.refits, -1)
+    return found.best.parameters.reshape(problems.flares, method.refits, -1)
 
 
 @functools.partial(jax.jit, static_argnames="configuration")
@@ -64,7 +64,7 @@ def _quick_errors(configuration: Configuration, minima: tuple) -> tuple[Array, A
         errors, covariance = step_errors(space, point, model, order=2)
         slopes = jax.jacfwd(lambda at: configuration.parameters(configuration.point(at), box))
         # A fixed parameter's row is 0, even if the source's other widths would move it.
-        free = box.high > box.low
+        free = jnp.greater(box.high, box.low)
         scaled = slopes(coordinates) * outer(free) * errors * jax.lax.rsqrt(jnp.diag(covariance))
         lowest, highest = space.room(point)
         pressed = free & ((lowest == 0) | (highest == 0))

@@ -23,6 +23,8 @@ def test_slices_come_by_time_and_then_energy_and_know_their_place(name):
     np.testing.assert_allclose(table["flux"], [100, 200, 300, 400], rtol=1e-3)
     np.testing.assert_allclose(table[["hpc_x", "hpc_y"]], [[907, 263]] * 4, atol=0.01)
     assert set(table["flux_unit"]) == {"ph / (s cm2)"}
+    with pytest.raises(ValueError, match="give it no roll"):
+        slices[0].with_meta(roll=3)
 
 
 def test_the_rows_and_the_systematic_term_can_be_chosen():

@@ -141,7 +141,8 @@ def test_a_stixpy_object_gives_its_centre_and_waits_for_the_roll():
 
 
 def test_stixs_points_are_not_taken_for_solar_axes():
-    assert xray.as_observation(theirs(LOOP)).meta.turn is None
+    meta = xray.as_observation(theirs(LOOP, phase_center=[35, 97] * u.arcsec)).meta
+    assert (meta.turn, meta.centre, meta.stix_centre) == (None, None, (97, 35))
 
 
 def test_quantities_are_converted():
