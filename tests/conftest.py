@@ -65,3 +65,8 @@ def xray_data():
 @pytest.fixture(scope="session")
 def reference(xray_data):
     return json.loads((xray_data / "reference.json").read_text())
+
+
+def slow(*cases):
+    """Mark some of a test's cases as slow."""
+    return [pytest.param(case, marks=pytest.mark.slow) for case in cases]

@@ -42,6 +42,7 @@ def test_the_pair_network_starts_most_simulated_pairs():
     assert np.median(pair_network.refined_chi2(pair_network.train(500), observation)) < 45
 
 
+@pytest.mark.slow
 def test_a_run_reports_contender_and_peer(tmp_path, capsys):
     runner.main(only="batch of 2,000", seconds=0.01, out=tmp_path / "run.json")
     report = json.loads((tmp_path / "run.json").read_text())
@@ -73,9 +74,8 @@ def test_the_strip_beats_the_flat_box_in_the_simple_scenario(tmp_path, capsys):
     assert {path.stem for path in tmp_path.iterdir()} == {f"figure_{n}" for n in (9, 10)}
 
 
-@pytest.mark.parametrize(
-    "name", ["complete", *(pytest.param(n, marks=pytest.mark.slow) for n in ("circle", "simple"))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["complete", "circle", "simple"])
 def test_the_papers_own_network_takes_a_few_steps(name, tmp_path, capsys):
     paper.main([name], tmp_path, paper_network=True, steps=2, share=0.002)
     assert np.isfinite(list(measured(capsys).values())).all()

@@ -9,7 +9,7 @@ import pytest
 from matplotlib import pyplot
 
 import jaxtopo
-from tests.conftest import ROOT
+from tests.conftest import ROOT, slow
 
 MODULES = [module.name for module in pkgutil.walk_packages(jaxtopo.__path__, "jaxtopo.")]
 BLOCKS = {
@@ -17,8 +17,15 @@ BLOCKS = {
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 }
 
+# The examples of these train a network, or compile many solvers.
+TRAINING = [
+    f"jaxtopo.inverse.{name}"
+    for name in ("model", "simulations", "uncertainty", "files", "examples")
+]
+LONG_PAGES = ["spaces.md", "inverse.md", "idl.md"]
 
-@pytest.mark.parametrize("name", MODULES)
+
+@pytest.mark.parametrize("name", [*(n for n in MODULES if n not in TRAINING), *slow(*TRAINING)])
 def test_docstring_examples(name):
     failed = doctest.testmod(importlib.import_module(name)).failed
     pyplot.close("all")
@@ -32,7 +39,10 @@ def test_every_public_name_has_an_example(package):
     assert [n for n, item in public.items() if callable(item) and ">>>" not in item.__doc__] == []
 
 
-@pytest.mark.parametrize("page", [page for page, blocks in BLOCKS.items() if blocks])
+@pytest.mark.parametrize(
+    "page",
+    [*(p for p, blocks in BLOCKS.items() if blocks and p not in LONG_PAGES), *slow(*LONG_PAGES)],
+)
 def test_page_examples(page):
     exec(compile("\n".join(BLOCKS[page]), page, "exec"), {"__name__": "example"})
     pyplot.close("all")

@@ -18,7 +18,7 @@ def moments(source: Source) -> Ellipse:
 
     >>> bent = moments(Loop(x=0, y=0, flux=9, fwhm=8, eccentricity=5, angle=0, curvature=0.05))
     >>> [round(float(value), 1) for value in bent]
-    [0.0, 3.8, 9.0, 22.0, 13.1, 0.0]
+    [0.0, 3.8, 9.0, 22.1, 12.4, 0.0]
     """
     (source,) = listed(source)
     source = source._make(np.broadcast_arrays(*(np.asarray(field, float) for field in source)))

@@ -55,6 +55,7 @@ def test_a_description_that_does_not_hold_is_named(inverse, change, cause):
         jt.load("model")
 
 
+@pytest.mark.slow
 def test_a_new_process_predicts_bit_for_bit_the_same(inverse, examples):
     script = """
 import jax, jaxtopo as jt, numpy as np

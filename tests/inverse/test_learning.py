@@ -154,6 +154,7 @@ def test_a_module_with_batch_statistics_and_dropout_trains_saves_and_loads():
         jt.load("model", network=Normalised(nn.relu))
 
 
+@pytest.mark.slow
 def test_a_killed_process_resumes_to_the_same_weights():
     call = (
         "jt.learn_inverse(jnp.sqrt, jt.spaces.Interval(0, 1), noise=noise, steps=20_000, "

@@ -8,8 +8,8 @@ import jaxtopo as jt
 from benchmarks.problems import PROBLEMS
 from jaxtopo import xray
 from jaxtopo.spaces import Circle, Cone, Interval, Product, Projective, Sphere, UnorderedPair
+from jaxtopo.xray.loop_space import loop_at, loop_space
 from jaxtopo.xray.presets import PAPER
-from jaxtopo.xray.shapes import LOOP
 
 slow = pytest.mark.slow
 UNIT = Interval(0, 1)
@@ -30,7 +30,7 @@ def test_the_loop_on_a_flat_box_has_a_twisted_seam_and_a_collapse():
         "angle": Interval(0, 180),
         "curvature": Interval(-0.1, 0.1),
     }
-    box = Product(**dict(LOOP.space(PAPER).factors[:4]), **flat)
+    box = Product(**dict(loop_space(PAPER).factors[:4]), **flat)
     report = jt.check_topology(lambda point: xray.visibilities(xray.Loop(**point), PAPER.uv), box)
     collapse, seam = report.findings
     assert collapse.message.startswith("Where eccentricity = 0, the data do not depend on angle or")
@@ -42,11 +42,12 @@ def test_the_loop_on_a_flat_box_has_a_twisted_seam_and_a_collapse():
     np.testing.assert_allclose(first, second, atol=0.5)
 
 
+@pytest.mark.slow
 def test_the_loop_on_its_cone_passes():
     def forward(point):
-        return xray.visibilities(LOOP.to_source(point), PAPER.uv)
+        return xray.visibilities(loop_at(point), PAPER.uv)
 
-    assert repr(jt.check_topology(forward, LOOP.space(PAPER))).startswith("No missed or false")
+    assert repr(jt.check_topology(forward, loop_space(PAPER))).startswith("No missed or false")
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from scipy import stats
 import jaxtopo as jt
 from jaxtopo import spaces
 from jaxtopo.numerics import add_noise, central_interval
+from tests.conftest import slow
 from tests.inverse.problem import SPACE, forward
 from tests.spaces.own import Disc, Hours
 
@@ -71,12 +72,8 @@ def test_a_bound_on_one_parameter_tightens_its_partner():
 @pytest.mark.parametrize(
     "space",
     [
-        spaces.Rotation(),
         spaces.Projective(),
-        spaces.Simplex(3),
-        spaces.KleinBottle(),
-        Disc(),
-        Hours(),
+        *slow(spaces.Rotation(), spaces.Simplex(3), spaces.KleinBottle(), Disc(), Hours()),
     ],
     ids=repr,
 )

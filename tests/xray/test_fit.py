@@ -8,6 +8,7 @@ import jaxtopo as jt
 from jaxtopo import Status, xray
 from jaxtopo.xray import retrain, simulation
 from jaxtopo.xray.presets import PRESETS
+from tests.conftest import slow
 from tests.xray.flares import UV, chi2_of, observe
 
 LOOP = xray.Loop(-61.0, 83.0, 7.0, 14.0, 8.0, 178.0, 0.03)
@@ -195,7 +196,7 @@ def test_mistakes_are_named(call, cause):
         call()
 
 
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", ["paper", *slow("stix")])
 def test_the_script_trains_a_network_like_the_shipped_one(name, tmp_path):
     shipped = PRESETS[name].network_path
     assert shipped.stat().st_size < 1_500_000

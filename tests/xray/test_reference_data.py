@@ -6,6 +6,7 @@ import pytest
 from jaxtopo import Status, xray
 from jaxtopo.xray import proposal, retrain
 from jaxtopo.xray.presets import PAPER
+from tests.conftest import slow
 from tests.xray.flares import chi2_of
 
 
@@ -62,7 +63,10 @@ CHANGES = {
 
 @pytest.mark.parametrize(
     ("shape", "change"),
-    [*(("loop", name) for name in CHANGES), ("ellipse", "as read"), ("circle", "as read")],
+    [
+        *((shape, "as read") for shape in ("loop", "ellipse", "circle")),
+        *(pytest.param("loop", name, marks=pytest.mark.slow) for name in list(CHANGES)[1:]),
+    ],
 )
 def test_real_flares_reach_the_reference_chi_square(flares, shape, change):
     observations = [CHANGES[change](observation) for observation, _ in flares]
@@ -99,10 +103,7 @@ def test_circles_land_on_the_positions_that_idl_published(flares):
 
 @pytest.mark.parametrize(
     "shape",
-    [
-        "circle",
-        *(pytest.param(s, marks=pytest.mark.slow) for s in ("ellipse", "loop", "circle+circle")),
-    ],
+    ["circle", *slow("ellipse", "loop", "circle+circle")],
 )
 def test_rhessi_slices_reach_the_reference_chi_square(xray_data, reference, shape):
     reached = []
