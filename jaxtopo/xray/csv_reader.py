@@ -60,7 +60,7 @@ def _cells(line: str, separator: str) -> list[str]:
     """Split one line. Lines are read singly so that a stray quote cannot swallow the next ones."""
     line = line.strip() if separator == " " else line.rstrip("\n")
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
+    return [" ".join(cell.split()) for cell in cells]
 
 
 def _find_header(text: str) -> tuple[int, str, list[str]]:
@@ -84,8 +84,6 @@ def _find_header(text: str) -> tuple[int, str, list[str]]:
         )
     if missing := [name for name in _NUMBER_COLUMNS if name not in found]:
         raise ValueError(f"missing column {', '.join(missing)} in the header on line {best[0] + 1}")
-    if repeated := [name for name in _KNOWN_COLUMNS if best[2].count(name) > 1]:
-        raise ValueError(f"the header on line {best[0] + 1} names {repeated[0]} more than once")
     return best
 
 
@@ -97,6 +95,9 @@ def _rows(text: str) -> Iterator[_Row]:
     if not text.strip():
         raise ValueError("the file is empty")
     index, separator, names = _find_header(text)
+    names = [re.sub("[ -]", "_", name).replace("center", "centre") for name in names]
+    if repeated := [name for name in _KNOWN_COLUMNS if names.count(name) > 1]:
+        raise ValueError(f"the header on line {index + 1} names {repeated[0]} more than once")
     width = max(place for place, name in enumerate(names) if name) + 1
     lines = itertools.islice(io.StringIO(text, newline=None), index + 1, None)
     for line, content in enumerate(lines, start=index + 2):
@@ -108,8 +109,9 @@ def _rows(text: str) -> Iterator[_Row]:
             raise ValueError(f"line {line} has {len(cells)} values, but the header has {width}")
         pairs = list(zip(names, cells, strict=False))
         known = {name: cell for name, cell in pairs if name in _KNOWN_COLUMNS}
-        if known.get("label", "").lower() in _SUMMARY_LABELS:
-            raise ValueError(f"line {line} is a {known['label']!r}, not a visibility: remove it")
+        for title in (cells[0], known.get("label", "")):
+            if title.lower() in _SUMMARY_LABELS:
+                raise ValueError(f"line {line} is a {title!r}, not a visibility: remove it")
         yield _Row(line, known, tuple(cell for name, cell in pairs if name not in _KNOWN_COLUMNS))
 
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, overload
 
@@ -12,6 +12,7 @@ from jaxtyping import PRNGKeyArray
 from tqdm import tqdm
 
 from jaxtopo.inverse.sampling import require_samples
+from jaxtopo.numerics import require_counts
 from jaxtopo.progress import progress_bar
 from jaxtopo.status import Status
 from jaxtopo.xray.constraints import Given, constrain
@@ -31,12 +32,12 @@ _SHORT_JOB = 128
 
 @overload
 def fit(
-    observation: Sequence[Any], shapes: str | Sequence[str] = ..., **options: Any
+    observation: Iterable[Any], shapes: str | Sequence[str] = ..., **options: Any
 ) -> list[Fit]: ...
 @overload
 def fit(observation: Observation, shapes: str | Sequence[str] = ..., **options: Any) -> Fit: ...
 def fit(  # pyright: ignore[reportInconsistentOverload]
-    observation: Observation | Sequence[Any],
+    observation: Observation | Iterable[Any],
     shapes: str | Sequence[str] = "loop",
     *,
     fixed: Given = None,
@@ -86,7 +87,7 @@ def fit(  # pyright: ignore[reportInconsistentOverload]
     [[9.0, 5.0, 4.0, 8.0], [40.0, -20.0, 3.0, 15.0]]
     """
     candidates, setting = candidates_named(shapes), preset_named(preset)
-    alone = isinstance(observation, str) or not isinstance(observation, Sequence)
+    alone = isinstance(observation, str) or not isinstance(observation, Iterable)
     given: Any = [observation] if alone else observation
     observations = list(map(as_observation, given))
     if len(candidates) > 1 and any(item.batch_shape for item in observations):
@@ -151,8 +152,10 @@ def _require_sense(method: Method) -> None:
         )
     if method.samples:
         require_samples(method.samples)
-    if method.refits and method.refits not in range(2, MAX_REFITS + 1):
-        raise ValueError(f"refits must be from 2 to {MAX_REFITS:,}, not {method.refits}")
+    if method.refits:
+        require_counts(refits=method.refits)
+        if not 2 <= method.refits <= MAX_REFITS:
+            raise ValueError(f"refits must be from 2 to {MAX_REFITS:,}, not {method.refits}")
     if method.samples and method.refits:
         raise ValueError("the errors come from samples or from refits: ask for one of them")
     if (method.samples or method.refits) and not method.refine:

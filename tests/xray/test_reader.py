@@ -114,7 +114,7 @@ def test_a_file_over_the_limit_is_refused():
 
 
 def test_columns_give_each_slice_its_time_band_and_place():
-    header = "time,energy,roll,centre_x,centre_y,u,v,re,im,sigma\n"
+    header = "time,energy,roll,Center X,centre-y,u,v,re,im,sigma\n"
     rows = "2022-11-12T00:12,4-16 keV,3,900,250,0.01,0,1,1,1\nlater,high,,,,0.01,0,1,1,1\n"
     Path("a.csv").write_text(header + rows)
     first, second = (item.meta for item in xray.read("a.csv"))
@@ -125,6 +125,9 @@ def test_columns_give_each_slice_its_time_band_and_place():
         93,
     )
     assert (second.time, second.energy, second.centre) == ("later", "high", None)
-    Path("a.csv").write_text(header + rows.replace("later,high,", "2022-11-12T00:12,4-16 keV,4"))
+    Path("a.csv").write_text(header + rows.replace("later,high,", "2022-11-12T00:12,4-16\xa0keV,4"))
     with pytest.raises(ValueError, match="line 3: roll changes"):
+        xray.read("a.csv")
+    Path("a.csv").write_text(header + rows.replace("later", "Total"))
+    with pytest.raises(ValueError, match="line 3 is a 'Total'"):
         xray.read("a.csv")
