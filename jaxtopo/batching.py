@@ -12,6 +12,14 @@ import numpy as np
 from jax import lax
 from jaxtyping import PyTree
 
+# Before JAX 0.11, the CPU's older code generator compiles a solver sooner, and it runs as fast.
+_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else None
+
+
+def host_jit(*static_names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Return `jax.jit` for a kernel that only the host calls, with these arguments static."""
+    return functools.partial(jax.jit, static_argnames=static_names, compiler_options=_OPTIONS)
+
 
 def static() -> Any:
     """Declare a dataclass field that is part of a pytree's structure, not one of its arrays."""

@@ -5,6 +5,7 @@ is data, so new bounds compile nothing. Equal bounds fix a parameter.
 """
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -102,18 +103,18 @@ class Configuration:
 
     parts: tuple[Part, ...]
 
-    @property
+    @functools.cached_property
     def fields(self) -> np.ndarray:
         """The name of each parameter."""
         return np.array([name for part in self.parts for name in part.kind._fields])
 
-    @property
+    @functools.cached_property
     def slices(self) -> list[slice]:
         """Where each source's parameters are."""
         ends = itertools.accumulate((len(part.kind._fields) for part in self.parts), initial=0)
         return [slice(*pair) for pair in itertools.pairwise(ends)]
 
-    @property
+    @functools.cached_property
     def space(self) -> spaces.Product:
         """The space of the coordinates."""
         factors = [factor for part in self.parts for factor in part.factors()]

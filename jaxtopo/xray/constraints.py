@@ -1,5 +1,6 @@
 """Parameters that a user fixes or bounds, and the space and the box that follow from them."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -34,6 +35,9 @@ _POSSIBLE = {
 # A bound on the flux that is this many times what the data could need is as good as none.
 _AMPLE = 100.0
 
+# Each keeps what it has worked out about its layout.
+_configuration = functools.cache(Configuration)
+
 _Limits = dict[str, tuple[float, float]]
 
 
@@ -53,7 +57,7 @@ class Constraints(NamedTuple):
     @property
     def configuration(self) -> Configuration:
         """The sources, with the topology that these bounds leave them."""
-        return Configuration(tuple(map(_part, self.shapes, self.limits)))
+        return _configuration(tuple(map(_part, self.shapes, self.limits)))
 
     @property
     def free(self) -> int:

@@ -1,6 +1,5 @@
 """Running the solver from many starts at once."""
 
-import functools
 from typing import NamedTuple
 
 import jax
@@ -73,7 +72,7 @@ def finish(
             batching.put(minimum, busy, descend(problems, owners[busy], start, steps, damping))
 
 
-@functools.partial(jax.jit, static_argnames="configuration")
+@batching.host_jit("configuration")
 def _descend(configuration: Configuration, steps: int, uv: Array, *starts: Array) -> Minimum:
     def one(values: Array, weights: Array, box: Box, start: Array, damping: Array) -> tuple:
         solution = solve.least_squares(

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 from collections.abc import Collection, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, overload
 
 import jax
@@ -27,7 +26,6 @@ from jaxtopo.xray.sources import Loop
 from jaxtopo.xray.stix import UNCALIBRATED
 
 MAX_STARTS, MAX_REFITS = 10_000, 1000
-_SHORT_JOB = 128
 
 
 @overload
@@ -166,15 +164,8 @@ def _fit_best(
     methods: list[Method], observations: list[Observation], exclude: Collection[str], bar: tqdm
 ) -> list[Fit]:
     """Fit every candidate, and return each observation's best, which holds the ranking."""
-    device = jax.config.jax_default_device  # pyright: ignore[reportAttributeAccessIssue]
-
-    def fit_quickly(method: Method) -> list[Fit]:
-        with jax.default_device(device):
-            return fit_each(method._replace(samples=0, refits=0), observations, exclude, bar)
-
-    # A short job is mostly compiling, which threads overlap. A long one must stay interruptible.
-    with ThreadPoolExecutor() as pool:
-        tried = list((pool.map if len(observations) <= _SHORT_JOB else map)(fit_quickly, methods))
+    quick = (method._replace(samples=0, refits=0) for method in methods)
+    tried = [fit_each(method, observations, exclude, bar) for method in quick]
     rankings = [
         sorted(fits, key=lambda one: np.nan_to_num(one.bic, nan=np.inf))
         for fits in zip(*tried, strict=True)

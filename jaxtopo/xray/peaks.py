@@ -45,7 +45,7 @@ def find_peaks(problems: Problems, slot: int, values: Complex[np.ndarray, "batch
     return batching.map_rows(kernel, (values, rows.weights, low, high), (chunk,))
 
 
-@functools.partial(jax.jit, static_argnames="steps")
+@batching.host_jit("steps")
 def _peaks(steps: int, uv: Array, arrays: tuple[Array, ...]) -> Peaks:
     widths = jnp.asarray(_WIDTHS, uv.dtype)
     tapers = visibilities(Circle(0, 0, 1, widths), uv).real

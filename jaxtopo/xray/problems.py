@@ -3,7 +3,6 @@
 import functools
 from typing import NamedTuple
 
-import jax
 import numpy as np
 from jaxtyping import Array, Complex, Float
 
@@ -44,6 +43,6 @@ class Problems(NamedTuple):
         return self.rows.values - batching.map_rows(kernel, parameters, self.rows.chunk_sizes)
 
 
-@functools.partial(jax.jit, static_argnames="configuration")
+@batching.host_jit("configuration")
 def _model(configuration: Configuration, uv: Array, parameters: Array) -> Array:
     return visibilities(configuration.split(parameters), uv)

@@ -54,7 +54,7 @@ def refitted(method: Method, problems: Problems, dof: np.ndarray, best: Minimum)
     return found.best.parameters.reshape(problems.flares, method.refits, -1)
 
 
-@functools.partial(jax.jit, static_argnames="configuration")
+@batching.host_jit("configuration")
 def _quick_errors(configuration: Configuration, minima: tuple) -> tuple[Array, Array]:
     space = configuration.space
 
@@ -73,7 +73,7 @@ def _quick_errors(configuration: Configuration, minima: tuple) -> tuple[Array, A
     return jax.vmap(one)(*minima)
 
 
-@functools.partial(jax.jit, static_argnames=("configuration", "count"))
+@batching.host_jit("configuration", "count")
 def _sample(configuration: Configuration, count: int, seed: Array, uv: Array, rows: tuple) -> Array:
     space = configuration.space
 
