@@ -1,12 +1,14 @@
 """Reading the options of `jaxtopo fit` that have a syntax of their own."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
+
+from jaxtopo.xray.shapes import Shapes
 
 
 def by_source(
-    option: str, given: list[str] | None, candidates: tuple, parse: Callable[[str], Any]
+    option: str, given: list[str] | None, candidates: Sequence[Shapes], parse: Callable[[str], Any]
 ) -> Any:
     """Turn texts like "fwhm=10" and "2.x=5" into one dict, or into one for each source."""
     entries = {}

@@ -81,9 +81,11 @@ class Part:
         if self.kind is not Circle:
             half_turns = ((low[5] + high[5]) / 2 - source.angle) / 180
             # If the bounds favour one sign of the bend, only every other half turn has it.
-            side = np.sign(source[6] * (low[6] + high[6])) if len(source) > 6 else 0
-            of_that_sign = 2 * np.round((half_turns - (side < 0)) / 2) + (side < 0)
-            source = half_turned(source, np.where(side, of_that_sign, np.round(half_turns)))
+            if self.period != 180 and len(source) > 6:
+                side = np.sign(source[6] * (low[6] + high[6]))
+                of_that_sign = 2 * np.round((half_turns - (side < 0)) / 2) + (side < 0)
+                half_turns = np.where(side, of_that_sign, half_turns)
+            source = half_turned(source, np.round(half_turns))
         fields = zip(self._origin(low, high), source, low, high, strict=True)
         shares = [(value - origin) / _nonzero(end - start) for origin, value, start, end in fields]
         if "fwhm_minor" in source._fields:

@@ -57,10 +57,9 @@ def explore(
 
     pool = jax.tree.map(beside, found.best, pool)
     winner = batching.take(pool, (np.arange(count), pool.chi2.argmin(axis=1)))
-    configuration = problems.configuration
-    # An earlier rival is no longer one if it is where the winner has moved to.
-    found.rival[_elsewhere(configuration, pool.parameters[:, :1], winner)[:, 0]] = np.inf
-    apart = _elsewhere(configuration, pool.parameters, winner)
+    apart = _elsewhere(problems.configuration, pool.parameters, winner)
+    # If the winner has moved, an earlier rival may be where it now is.
+    found.rival[apart[:, 0]] = np.inf
     rival = np.min(pool.chi2, axis=1, where=apart, initial=np.inf)
     np.minimum(found.rival, rival, out=found.rival)
     batching.put(found.best, slice(None), winner)

@@ -24,7 +24,7 @@ GROUND, SUMMITS = 128, 16
 # The grid steps by at most this share of the finest fringe, and has between these many steps.
 _STEP, _FEWEST_STEPS, _MOST_STEPS = 0.25, 32, 512
 # Observations are mapped this many at a time, unless their maps would then take much memory.
-_CHUNK, _LARGE_MAP = 8, 2**17
+_CHUNK, _LARGE_MAP = 4, 2**18
 
 
 class Peaks(NamedTuple):

@@ -8,7 +8,7 @@ def plain(value: Any, unit: str | None, name: str) -> Any:
 
     A `unit` of None takes a quantity in whatever unit it has.
     """
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [plain(part, unit, name) for part in value]
     if getattr(value, "unit", None) is None:
         return value

@@ -85,7 +85,7 @@ BENDS = ("curvature", "loop_angle")
 
 UNITS = {
     **dict.fromkeys(("x", "y"), "arcsec"),
-    "flux": "",
+    "flux": None,
     **dict.fromkeys(("fwhm", "fwhm_major", "fwhm_minor", "eccentricity"), "arcsec"),
     "angle": "deg",
     "curvature": "1/arcsec",
@@ -101,8 +101,9 @@ def listed(sources: Source | Sequence[Source]) -> list[Source]:
         if not isinstance(source, Source):
             kind = type(source).__name__
             raise TypeError(f"a source is a Circle, Ellipse, Loop or Arc, not a {kind}")
-        fields = zip(source._fields, source, strict=True)
-        result.append(source._make(plain(x, UNITS[name] or None, name) for name, x in fields))
+        result.append(
+            source._make(map(plain, source, map(UNITS.get, source._fields), source._fields))
+        )
     return result
 
 

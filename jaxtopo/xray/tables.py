@@ -116,7 +116,7 @@ def column_unit(rows: "pandas.DataFrame", name: str) -> str:
     if name == "flux" and "flux_unit" in rows:
         units = set(rows["flux_unit"].fillna(""))
         return units.pop() if len(units) == 1 else ""
-    return "keV" if name.startswith("energy_") else UNITS.get(_OVERALL.get(name, name), "")
+    return "keV" if name.startswith("energy_") else UNITS.get(_OVERALL.get(name, name)) or ""
 
 
 def known_frames(meta: Metadata) -> list[str]:

@@ -73,7 +73,8 @@ def _quick_errors(configuration: Configuration, minima: tuple) -> tuple[Array, A
     return jax.vmap(one)(*minima)
 
 
-@batching.host_jit("configuration", "count")
+# Not `host_jit`, whose code would make the chains twice as slow.
+@functools.partial(jax.jit, static_argnames=("configuration", "count"))
 def _sample(configuration: Configuration, count: int, seed: Array, uv: Array, rows: tuple) -> Array:
     space = configuration.space
 
