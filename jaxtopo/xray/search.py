@@ -24,7 +24,7 @@ _FIRST_STEPS, _LATER_STEPS = 4, (4, 12)
 # A poor fit converges slowly, and only the winner is worth that long.
 _LAST_STEPS = (30, 200, 1000)
 # The search ends after a first round in which this share of the starts reach the same minimum.
-_FIRST_ROUND, _AGREEMENT = 32, 0.6
+_FIRST_ROUND, _AGREEMENT = 32, 0.53
 
 
 class Method(NamedTuple):
