@@ -15,8 +15,9 @@ from jaxtopo.xray.sources import Arc, Ellipse, Source
 
 # Points lie at most this share of a FWHM apart, which keeps the flux to 1e-6.
 _SPACING = 0.5
-# A pixel is sampled at up to this many points a side. Anything finer is first widened to suit.
-_MOST_POINTS = 8
+# A source that needs more points a side in each pixel than the first is widened to suit. That may
+# leave an arc on its floor as it was, so the second is the limit.
+_USUAL_POINTS, _MOST_POINTS = 8, 32
 
 
 def pixel_means(
@@ -25,8 +26,8 @@ def pixel_means(
     """Return the mean flux per square arcsec in square pixels with these centres."""
     total = np.zeros((len(y), len(x)))
     for source in sources:
-        source = widened(source, pixel / (_SPACING * _MOST_POINTS))
-        points = min(math.ceil(pixel / (_SPACING * narrowest(source))), 4 * _MOST_POINTS)
+        source = widened(source, pixel / (_SPACING * _USUAL_POINTS))
+        points = min(math.ceil(pixel / (_SPACING * narrowest(source))), _MOST_POINTS)
         shifts = pixel * ((np.arange(points) + 0.5) / points - 0.5)
         for dx, dy in itertools.product(shifts, shifts):
             # The flux is applied in float64, which holds any unit.

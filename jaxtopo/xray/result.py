@@ -15,7 +15,7 @@ from jaxtopo.xray.metadata import Metadata
 from jaxtopo.xray.overall import moments
 from jaxtopo.xray.rows import LeftOut
 from jaxtopo.xray.shapes import name_of
-from jaxtopo.xray.sources import Circle, Ellipse, Source, half_turned
+from jaxtopo.xray.sources import BENDS, Circle, Ellipse, Source, half_turned
 
 if TYPE_CHECKING:
     import pandas
@@ -165,14 +165,14 @@ def _moved(fit: Fit, frame: str) -> Fit:
         if fit.wraps[index] and not isinstance(source, Circle):
             half_turns = frames.half_turns_to_wrap(source.angle)
         sources.append(half_turned(source, half_turns))
-        signs.append(np.sign(joined([half_turned(source._make([1e3] * len(source)), half_turns)])))
+        signs.append([1 - 2 * (half_turns % 2) * (name in BENDS) for name in source._fields])
         if fit.samples is not None:
             drawn = frames.moved(fit.samples[index], old, new)
             samples.append(half_turned(drawn, np.asarray(half_turns)[..., None]))
 
     positions = [place.start for place in layout.slices]
     errors, correlation = frames.turned_errors(joined(fit.errors), fit.correlation, positions, turn)
-    sign = joined([np.moveaxis(each, -1, 0) for each in signs])
+    sign = joined(signs)
 
     def flags(flagged: tuple[Source, ...]) -> tuple[Source, ...]:
         # A flag on a position goes to the axis that lies nearest.
