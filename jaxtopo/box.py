@@ -8,12 +8,15 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from jaxtopo import precision
 from jaxtopo.numerics import clip
 
 # Work and memory for each start grow as the square of this.
 MAX_UNKNOWNS = 1000
 # A range must hold this many floats, or there is nothing to search.
 _FEWEST_FLOATS = 1e4
+# In float32, rounding breaks up curves in a range that lies more than this many widths from 0.
+_FARTHEST_SINGLE, _LARGEST_SINGLE = 16, 1e18
 
 
 class Box(NamedTuple):
@@ -64,7 +67,8 @@ class Frame:
         low, high = checked_box(bounds)
         free = np.flatnonzero(low < high)
         units = np.exp2(np.round(np.log2((high - low)[free])))
-        return Frame(Box(low[free] / units, high[free] / units), units, free, low)
+        inner = _representable(Box(low, high))
+        return Frame(Box(inner.low[free] / units, inner.high[free] / units), units, free, low)
 
     @property
     def unknowns(self) -> int:
@@ -130,3 +134,21 @@ def checked_box(bounds: Any) -> Box:
     if not width.any():
         raise ValueError("the bounds fix every unknown: give at least one a range, low < high")
     return Box(low, high)
+
+
+def _representable(box: Box) -> Box:
+    """Return the largest box inside `box` whose corners the device can hold exactly."""
+    if precision.in_use() == np.float64:
+        return box
+    width, size = box.high - box.low, np.abs(box).max(axis=0)
+    coarse = (width > 0) & (width < np.maximum(size / _FARTHEST_SINGLE, 1 / _LARGEST_SINGLE))
+    if (wrong := coarse | (size > _LARGEST_SINGLE)).any():
+        index = wrong.argmax()
+        raise ValueError(
+            f"float32 cannot resolve the bounds of x[{index}], ({box.low[index]}, "
+            f"{box.high[index]}): shift or scale that unknown, or pass dtype='float64'"
+        )
+    low, high = np.array(box, np.float32)
+    low = np.where(low < box.low, np.nextafter(low, high), low)
+    high = np.where(high > box.high, np.nextafter(high, low), high)
+    return Box(low.astype(float), high.astype(float))

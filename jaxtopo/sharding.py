@@ -27,15 +27,14 @@ def using(mesh: Mesh | None) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def in_float64(mesh: Mesh | None = None) -> Iterator[None]:
-    """Do as `using`, in float64. A TPU has none, so there the work goes to its host's CPU."""
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(jax.enable_x64(True))
-        stack.enter_context(using(mesh))
-        if jax.default_backend() == "tpu":
-            stack.enter_context(jax.default_device(jax.local_devices(backend="cpu")[0]))
-            stack.callback(_MESH.reset, _MESH.set(None))
-        yield
+def on_host() -> Iterator[None]:
+    """Work on this process's CPU alone, whatever the mesh."""
+    token = _MESH.set(None)
+    try:
+        with jax.default_device(jax.local_devices(backend="cpu")[0]):
+            yield
+    finally:
+        _MESH.reset(token)
 
 
 def current() -> Mesh | None:

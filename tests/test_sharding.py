@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 
 import jaxtopo as jt
-from jaxtopo import sharding
 from tests.conftest import ROOT
 
 
@@ -80,10 +79,3 @@ def test_a_killed_process_resumes_from_the_checkpoint_and_only_one_prints():
 def test_a_mesh_must_be_one():
     with pytest.raises(TypeError, match=r"jax\.make_mesh"):
         jt.zero_set(lambda x: x, [(-1, 1)], mesh=jax.devices())
-
-
-def test_float64_work_leaves_a_tpu(monkeypatch):
-    monkeypatch.setattr(jax, "default_backend", lambda: "tpu")
-    with sharding.in_float64(jax.make_mesh((1,), ("batch",))):
-        assert (jax.config.jax_default_device.platform, sharding.current()) == ("cpu", None)
-    assert jax.config.jax_default_device is None

@@ -13,10 +13,13 @@ from jaxtopo.batching import concatenate, take
 from jaxtopo.implicit.dimension import tangents
 from jaxtopo.implicit.landing import Landing
 from jaxtopo.implicit.system import System, land_all
+from jaxtopo.precision import Tolerance
 from jaxtopo.spacing import Indices, Points, dots, least_of_each, lengths, merge, neighbours
 
 # The longest and shortest steps, in a box of side 1.
-LONGEST, SHORTEST = 0.02, 1e-8
+LONGEST, SHORTEST = 0.02, Tolerance(1e-8, 1e-5)
+# A step is also at least this many times the blur of its node.
+_LEAST_BLURS = Tolerance(30, 10)
 # The middle of a link may miss the set by this share of its length.
 _MISS = 3e-5
 # The cosine of the widest angle between a link and a tangent. Such a link would miss anyway.
@@ -62,7 +65,7 @@ def follow(system: System, seeds: Landing) -> tuple[Nodes, bool]:
     for _ in range(_MOST_ROUNDS):
         _link_neighbours(system, nodes, first_new)
         first_new = len(nodes.point)
-        shortest = np.repeat(np.maximum(SHORTEST, 30 * nodes.blur), 2)
+        shortest = np.repeat(np.maximum(SHORTEST(), _LEAST_BLURS() * nodes.blur), 2)
         open_ends = np.flatnonzero((nodes.links() < 0) & (nodes.step.ravel() > shortest))
         if not len(open_ends) or first_new > _MOST_NODES:
             return nodes, not len(open_ends)
@@ -125,7 +128,7 @@ def _advance(system: System, nodes: Nodes, ends: Indices) -> Nodes:
     origin, direction = nodes.point[parent // 2], nodes.facing(parent)
     landed = land_all(system, origin + distance[:, None] * direction)
     gone = dots(landed.point - origin, direction)
-    moved = landed.found & (gone > np.maximum(SHORTEST / 10, 3 * nodes.blur[parent // 2]))
+    moved = landed.found & (gone > np.maximum(SHORTEST() / 10, 3 * nodes.blur[parent // 2]))
     moved &= gone < 2 * distance
     parent, count = parent[moved], len(nodes.point)
     trials = _nodes(system, take(landed, moved), np.minimum(3 * gone[moved], LONGEST))
@@ -134,7 +137,7 @@ def _advance(system: System, nodes: Nodes, ends: Indices) -> Nodes:
     best = least_of_each(start, -gone[moved][held])
     if len(best):
         # Ends can reach one place, such as a corner of the box, and it needs only one node.
-        best = best[merge(trials.point[held[best]], SHORTEST / 10)[0]]
+        best = best[merge(trials.point[held[best]], SHORTEST() / 10)[0]]
     nodes = concatenate([nodes, take(trials, held[best])])
     nodes.step.flat[start[best]] = gone[moved][held[best]] / 2
     _link(nodes, start[best], 2 * (count + np.arange(len(best))) + stop[best] % 2)

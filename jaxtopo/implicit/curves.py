@@ -11,6 +11,7 @@ from jaxtopo.implicit.continuation import LONGEST, Nodes, follow
 from jaxtopo.implicit.dimension import Seeds
 from jaxtopo.implicit.singular import sharpened
 from jaxtopo.implicit.system import System
+from jaxtopo.precision import Tolerance
 from jaxtopo.spacing import (
     Indices,
     Points,
@@ -24,9 +25,11 @@ from jaxtopo.spacing import (
 # Seeds closer than this add only work. All distances are in a box of side 1.
 _SEED_SPACING = 2e-3
 # Arcs and ends that come this close meet. Meetings closer than the second are one.
-_TOUCHING, _ONE_MEETING = 1e-6, 2e-3
+_TOUCHING, _ONE_MEETING = Tolerance(1e-6, 1e-5), Tolerance(2e-3, 5e-3)
+# They also meet within this many times their blur.
+_BLURS = Tolerance(100, 10)
 # A curve shorter than this is debris from where branches touch, or else is a point.
-_NO_LENGTH = 1e-5
+_NO_LENGTH = Tolerance(1e-5, 5e-4)
 
 
 class Curves(NamedTuple):
@@ -65,7 +68,7 @@ def trace_curves(system: System, seeds: Seeds) -> Curves:
     arcs, closed = Arcs.between(nodes, ends, links[ends]), np.array([c for _, c in walks], bool)
 
     extent = np.bincount(strand, arcs.lengths(1), len(walks))
-    real = extent > _NO_LENGTH
+    real = extent > _NO_LENGTH()
     kept = real[strand]
     arcs, ends, strand = take(arcs, kept), ends[kept], (np.cumsum(real) - 1)[strand[kept]]
     closed = closed[real]
@@ -75,13 +78,13 @@ def trace_curves(system: System, seeds: Seeds) -> Curves:
     spans = arcs.lengths(1)
     period = np.where(closed, extent[real], np.inf)[strand]
     sequence = np.column_stack([strand, np.cumsum(spans) - spans / 2, period])
-    met = meetings(arcs, sequence, _TOUCHING + 100 * nodes.blur[ends // 2])
+    met = meetings(arcs, sequence, _TOUCHING() + _BLURS() * nodes.blur[ends // 2])
     component = connected(len(closed), strand[met.first], strand[met.second])
     singular = _singular(system, arcs, met, corners)
 
     on_curves = np.append(ends, links[ends]) // 2
     away, nearest = tree_of(nodes.point[on_curves]).query(seeds.landing.point)
-    reached = away < _ONE_MEETING / 10
+    reached = away < _ONE_MEETING() / 10
     owner = np.tile(component[strand], 2)[nearest[reached]]
     hits = np.bincount(owner, seeds.hits[reached], component.max() + 1)
     return Curves(arcs, strand, closed, component, hits, singular, take(seeds, ~reached), finished)
@@ -113,7 +116,7 @@ def _singular(system: System, arcs: Arcs, met: Meetings, corners: Points) -> Poi
     points = np.vstack([corners, met.point])
     if not len(points):
         return points
-    kept, owner = merge(points, _ONE_MEETING)
+    kept, owner = merge(points, _ONE_MEETING())
     # Arcs place a crossing well. Branches that touch run together for a stretch, and do not.
     points, rough = points[kept], np.bincount(owner[len(corners) :], met.parallel, len(kept)) > 0
     if rough.any() and system.h.size < system.unknowns:
@@ -138,7 +141,7 @@ def _bridges(nodes: Nodes, links: Indices) -> tuple[Indices, Points]:
     bridges, points = np.full(len(links), -1), nodes.point[loose // 2]
     if len(loose) < 2:
         return bridges, points[:0]
-    reach = 10 * _TOUCHING + 300 * nodes.blur[loose // 2].max()
+    reach = 10 * _TOUCHING() + 3 * _BLURS() * nodes.blur[loose // 2].max()
     first, second = tree_of(points).query_pairs(reach, output_type="ndarray").T
     turn = lengths(nodes.facing(loose[first]) + nodes.facing(loose[second]))
     corners = []

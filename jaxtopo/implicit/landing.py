@@ -10,6 +10,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
 from jaxtopo.box import Box
+from jaxtopo.precision import Tolerance
 from jaxtopo.solve import FIRST_DAMPING, find_root
 
 Rows = Callable[[Array], Float[Array, " rows"]]
@@ -18,6 +19,12 @@ Rows = Callable[[Array], Float[Array, " rows"]]
 _SCALE_DISTANCE = 0.1
 # A value that is this share of a jump beside it belongs to the jump, and is not a root.
 _JUMP = 0.01
+# Without a crossing, a value must be under its scale times this many times the reach below.
+_TOUCH = 40
+# A root is reached within this distance, or within this share of the point's size if that is more.
+_CLOSE, _CLOSE_SHARE = Tolerance(2**-39, 1e-6), Tolerance(2**-49, 3e-7)
+# Rounding is measured over at most this many times that distance, or curvature would pass for it.
+_WIDEST = Tolerance(2**20, 32)
 
 
 class Landing(NamedTuple):
@@ -68,18 +75,19 @@ def land(
 
     solution = find_root(rows, box, start, max_steps=max_steps, damping=damping, passes=passes)
     point, model = solution.point, solution.model
-    resolution = float(jnp.finfo(point.dtype).eps)
     close = closeness(point)
-    wide = jnp.sqrt(close) / 4
+    wide = jnp.minimum(jnp.sqrt(close) / 4, _WIDEST.at(point.dtype) * close)
     values, near, far, rounding, scales = _surroundings(rows, point, close, wide)
 
-    # Neither test asks for a small value alone, which a tail or a flat valley would pass.
-    crossed = (values <= near) & (values <= _JUMP * far)
-    touched = (values <= 4 * (near + rounding)) & (values <= resolution**0.65 * scales)
     alive = jnp.isfinite(model.cost)
     slopes = jnp.where(
         model.weights > 0, jnp.linalg.norm(model.jacobian, axis=1) / model.weights, 0
     )
+    # The differences miss the change where they run along the set.
+    near = jnp.maximum(near, slopes * close)
+    # Neither test asks for a small value alone, which a tail or a flat valley would pass.
+    crossed = (values <= near) & (values <= _JUMP * far)
+    touched = (values <= 4 * (near + rounding)) & (values <= _TOUCH * close * scales)
     steepness = jnp.maximum(jnp.maximum(slopes, far / (3 * wide)), jnp.finfo(point.dtype).tiny)
     return Landing(
         point=point,
@@ -96,8 +104,8 @@ def land(
 
 def closeness(points: Any) -> Any:
     """Return the distance within which a root counts as reached, for NumPy or JAX `points`."""
-    resolution = float(jnp.finfo(points.dtype).eps)
-    return (8 * resolution * abs(points).max(axis=-1)).clip(min=resolution**0.75)
+    dtype = jax.dtypes.canonicalize_dtype(points.dtype)
+    return (_CLOSE_SHARE.at(dtype) * abs(points).max(axis=-1)).clip(min=_CLOSE.at(dtype))
 
 
 def _surroundings(rows: Rows, point: Array, close: Array, wide: Array) -> tuple[Array, ...]:
@@ -112,16 +120,16 @@ def _surroundings(rows: Rows, point: Array, close: Array, wide: Array) -> tuple[
     first, second = directions / np.linalg.norm(directions, axis=1, keepdims=True)
     none = np.zeros((2, len(point)), point.dtype)
     pair, spread = np.outer([-1, 1], second), np.outer([-3, -1, 1, 3], first)
-    offsets = [none[:1], close * pair, wide * spread, _SCALE_DISTANCE * pair]
+    offsets = [none[:1], close * pair, wide * spread, 3 * wide * pair, _SCALE_DISTANCE * pair]
     samples = jax.vmap(rows)(point + jnp.concatenate(offsets, dtype=point.dtype))
 
     def finite(change: Array) -> Array:
         return jnp.where(jnp.isfinite(change), jnp.abs(change), 0)
 
     changes = finite(samples - samples[0])
-    near, far = changes[1:3].max(axis=0), changes[3:7].max(axis=0)
+    near, far = changes[1:3].max(axis=0), changes[3:9].max(axis=0)
     # A smooth function's third difference over so short a span is all rounding.
     rounding = finite(samples[6] - samples[3] - 3 * (samples[5] - samples[4]))
-    scales = changes[7:].max(axis=0)
+    scales = changes[9:].max(axis=0)
     scales = jnp.where(scales > 0, scales, far * _SCALE_DISTANCE / (3 * wide))
     return jnp.abs(samples[0]), near, far, rounding, jnp.where(scales > 0, scales, 1)

@@ -8,7 +8,7 @@ from jaxtyping import Float, Int
 from jaxtopo.extras import require_extra
 from jaxtopo.implicit.system import System, land_all, values_at
 from jaxtopo.numerics import require_counts
-from jaxtopo.sharding import in_float64
+from jaxtopo.precision import working_in
 from jaxtopo.spacing import lengths
 from jaxtopo.tracing import Function
 
@@ -49,7 +49,7 @@ def surface_mesh(
     require_counts(resolution=resolution)
     if not 2 <= resolution <= MAX_RESOLUTION:
         raise ValueError(f"resolution must be from 2 to {MAX_RESOLUTION}, not {resolution}")
-    with in_float64():
+    with working_in():
         system = System.of(h, bounds, inequalities)
         if (system.h.size, system.unknowns, len(system.fixed)) != (1, 3, 3):
             raise ValueError(

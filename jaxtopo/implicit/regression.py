@@ -15,7 +15,7 @@ from jaxtopo.implicit.field import Field
 from jaxtopo.implicit.stack import Examples, train_stack
 from jaxtopo.implicit.support import Support
 from jaxtopo.numerics import generator_for, require_counts
-from jaxtopo.sharding import in_float64
+from jaxtopo.precision import working_in
 from jaxtopo.spacing import Points
 
 FEWEST_SAMPLES, MAX_NUMBERS, MAX_NETWORKS = 10, 10**8, 256
@@ -174,6 +174,6 @@ def _scaled(fields: list[Field], examples: list[Examples]) -> list[Examples]:
 
 
 def _tested(field: Field, lesson: Lesson) -> Field:
-    with in_float64():
+    with working_in():
         misses = np.asarray(field.extrapolate(lesson.test.points)) - lesson.test.values
     return dataclasses.replace(field, error=np.asarray(np.sqrt(np.mean(misses**2, axis=0))))

@@ -34,7 +34,7 @@ class Curve(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, repr=False)
 class ZeroSet:
-    """Points of a solution set, in float64, grouped by connected component.
+    """Points of a solution set, grouped by connected component.
 
     Attributes:
         points: Each isolated root once, then even points on curves, in order, and on surfaces.

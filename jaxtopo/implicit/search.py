@@ -12,6 +12,7 @@ from jaxtopo.implicit.landing import Landing
 from jaxtopo.implicit.roots import distinct, sign_changes
 from jaxtopo.implicit.surfaces import Surfaces, cover
 from jaxtopo.implicit.system import System, land_all, values_at
+from jaxtopo.precision import Tolerance
 from jaxtopo.spacing import Points, tree_of
 
 # The starts that have been tried after each round. The last is for isolated roots alone.
@@ -21,7 +22,7 @@ _ENOUGH_HITS = 3
 # Where the equations are defined on only a part of the box, this many starts must lie in it.
 _ENOUGH_DEFINED = 256
 # An equation that gets this small without a root is about to underflow, and its zeros are false.
-_UNDERFLOW = 1e-200
+_UNDERFLOW = Tolerance(1e-200, 1e-30)
 
 
 class Survey(NamedTuple):
@@ -70,9 +71,9 @@ def search(
 def _survey(
     system: System, landed: Landing, count: int, units: np.ndarray, generator: np.random.Generator
 ) -> Survey:
-    underflows = ((landed.values > 0) & (landed.values < _UNDERFLOW))[~landed.found].any(axis=0)
+    underflows = ((landed.values > 0) & (landed.values < _UNDERFLOW()))[~landed.found].any(axis=0)
     underflows[system.h.size :] = False
-    on_set = take(landed, landed.found & ~(underflows & (landed.slopes < _UNDERFLOW)).any(axis=1))
+    on_set = take(landed, landed.found & ~(underflows & (landed.slopes < _UNDERFLOW())).any(axis=1))
     hits = np.ones(len(on_set.point))
     if system.unknowns == system.h.size == 1 and len(places := sign_changes(system, on_set.point)):
         steep = land_all(system, places)

@@ -11,7 +11,7 @@ from jaxtopo.box import Box, checked_box
 from jaxtopo.implicit.indicator import shares
 from jaxtopo.implicit.system import System, land_all, values_at
 from jaxtopo.implicit.zeros import zero_set
-from jaxtopo.sharding import in_float64
+from jaxtopo.precision import working_in
 from jaxtopo.spacing import Points, lengths, tree_of
 from jaxtopo.tracing import Function
 
@@ -42,15 +42,15 @@ class Subject:
     ) -> Self:
         """Return the zero set of `h`, as the solver finds it."""
         zeros = zero_set(h, bounds, SET_POINTS, inequalities=inequalities, relative=True, key=key)
-        with in_float64():
+        with working_in():
             system = System.of(h, bounds, inequalities)
 
         def rows(points: Points) -> np.ndarray:
-            with in_float64():
+            with working_in():
                 return values_at(system, system.inward(points))
 
         def solve(points: Points) -> Points:
-            with in_float64():
+            with working_in():
                 landed = land_all(system, system.inward(points))
             return np.where(landed.found[:, None], system.outward(landed.point), np.nan)
 

@@ -86,7 +86,8 @@ def land_all(system: Any, starts: Points) -> Landing:
 def values_at(system: System, points: Points) -> Float[np.ndarray, "points rows"]:
     """Return the equations, then the inequalities, at each of at least one scaled point."""
     size = int(np.clip(_CHUNK_ENTRIES // (system.rows + system.unknowns), 1, 16 * _CHUNK))
-    return map_rows(lambda points: _values(system, points), points, (size,))
+    values = map_rows(lambda points: _values(system, points), points, (size,))
+    return values.astype(float, copy=False)
 
 
 @host_jit()
@@ -111,7 +112,9 @@ def _land(system: Any, rows: Array, steps: int) -> Array:
 
 def _unpacked(system: Any, rows: np.ndarray) -> Landing:
     n, m = system.unknowns, system.rows
-    parts = np.split(rows, np.cumsum([n, 1, 1, 1, m, m, m, m * n]), axis=1)
+    parts = np.split(
+        rows.astype(float, copy=False), np.cumsum([n, 1, 1, 1, m, m, m, m * n]), axis=1
+    )
     point, found, moving, damping, values, scales, blur, normals, slopes = parts
     flags = found[:, 0] > 0, moving[:, 0] > 0
     return Landing(

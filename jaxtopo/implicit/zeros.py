@@ -18,7 +18,7 @@ from jaxtopo.implicit.singular import singular_points
 from jaxtopo.implicit.surfaces import SURVEY, Surfaces
 from jaxtopo.implicit.system import System, land_all
 from jaxtopo.numerics import generator_for, require_counts
-from jaxtopo.sharding import in_float64
+from jaxtopo.precision import working_in
 from jaxtopo.spacing import Indices, Points, least_of_each, share_out, tree_of
 from jaxtopo.status import Status
 from jaxtopo.tracing import Function
@@ -47,6 +47,7 @@ def zero_set(
     n_starts: int | None = None,
     relative: bool = False,
     key: PRNGKeyArray | None = None,
+    dtype: Any = None,
     mesh: Mesh | None = None,
 ) -> ZeroSet:
     """Return the set where every value of `h` is zero: its roots, curves and surfaces.
@@ -64,6 +65,7 @@ def zero_set(
             of the set has been reached by fewer than three.
         relative: Space the points evenly in shares of the box, for unknowns with unlike units.
         key: Seeds the starts.
+        dtype: "float32" or "float64". By default the finest that the device has.
         mesh: Devices to share the work, from `jax.make_mesh`.
 
     >>> zero_set(lambda x: x**2 - x - 0.5, [(-2, 2)]).points.round(4).tolist()
@@ -71,7 +73,7 @@ def zero_set(
     """
     require_counts(n_points=n_points, n_starts=1 if n_starts is None else n_starts)
     generator = generator_for(key)
-    with in_float64(mesh):
+    with working_in(dtype, mesh):
         system = System.of(h, bounds, inequalities)
         given = system.starts(starts.sample() if isinstance(starts, Indicator) else starts)
         most = min(MAX_POINTS, MAX_ENTRIES // (system.rows * system.unknowns))

@@ -12,9 +12,10 @@ from jaxtopo.pareto.problem import Designs, Problem
 from jaxtopo.pareto.solving import OFF
 from jaxtopo.pareto.stages import Atlas
 from jaxtopo.pareto.study import Study
+from jaxtopo.precision import Tolerance, in_use
 from jaxtopo.spacing import Points, lengths
 
-STATIONARY = 1e-6
+STATIONARY = Tolerance(1e-6, 2e-3)
 # Points in one compiled call, and the most entries in the Jacobians that are held at once.
 _CHUNK, _ENTRIES = 64, 2**22
 
@@ -92,7 +93,7 @@ def _balance(study: Study, designs: Designs, rows: np.ndarray) -> tuple[np.ndarr
         return weights / np.where(total > 0, total, np.nan)
 
     weights = normalised(designs.multipliers * sizes)
-    if len(again := np.flatnonzero(residuals(weights) > STATIONARY)):
+    if len(again := np.flatnonzero(residuals(weights) > STATIONARY())):
         better = weights.copy()
         better[again] = normalised(least_weights(take(views[0][0], again), k, m))
         weights = np.where((residuals(better) < residuals(weights))[:, None], better, weights)
@@ -110,10 +111,10 @@ def _linearised(
     below, above = np.where(zero & (side > 0), 0, below), np.where(zero & (side < 0), 0, above)
     # A root has no slope at its edge, but has one just inside.
     inward = (above > 0).astype(int) - (below > 0)
-    points = points + inward * np.maximum(OFF, np.spacing(np.abs(points)))
+    points = points + inward * np.maximum(OFF(), np.spacing(np.abs(points).astype(in_use())))
     study.derivatives += len(points)
     gradients = map_rows(lambda points: _gradients(problem, points), points, (_CHUNK,))
-    gradients = np.clip(np.nan_to_num(gradients, nan=1e100), -1e100, 1e100)
+    gradients = np.clip(np.nan_to_num(gradients.astype(float), nan=1e100), -1e100, 1e100)
     # A steep rise away from a bound says nothing about the balance along it.
     slopes = lengths(gradients * (inward == 0)[:, None])
     sizes = np.maximum(slopes, np.append(study.span, study.sizes))

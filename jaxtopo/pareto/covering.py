@@ -9,16 +9,19 @@ from jaxtopo.pareto.exploration import SCOUTS
 from jaxtopo.pareto.problem import Designs
 from jaxtopo.pareto.solving import FAR, solve
 from jaxtopo.pareto.study import Aims, Study
+from jaxtopo.precision import Tolerance
 
 # Explorers and random points that are solved from, and the aims in each sweep of the front.
 _EXPLORERS, _RANDOM, _SWEEP, _LARGEST_SWEEP = 32, 64, 32, 1024
 # Each sweep's first barrier, and how far its aims spread, as a share of the front.
 _SWEEPS = ((1e-4, 1.5), (1e-5, 1.05))
 # An aim at one objective alone leaves the others this much scaled room.
-_ROOM = 1e8
+_ROOM = Tolerance(1e8, 1e3)
 # Each push towards an end makes its objective count this much more, until the end moves less than
 # the second.
 _PUSH, _SETTLED, _MOST_PUSHES = 1e3, 1e-4, 16
+# The greatest weight of an objective whose size is that of its span.
+_HEAVIEST = Tolerance(1e4, 10)
 
 
 def cover(study: Study, explorers: Designs, given: Designs, effort: float) -> Designs:
@@ -74,7 +77,7 @@ def _ends(study: Study, ideal: np.ndarray, weights: np.ndarray) -> Aims:
     """Return an aim at the least of each objective, which counts `weights` times over."""
     alone = np.eye(len(ideal), dtype=bool)
     return Aims.at(
-        np.where(alone, ideal, study.ideal + _ROOM * study.span), np.where(alone, weights, 1)
+        np.where(alone, ideal, study.ideal + _ROOM() * study.span), np.where(alone, weights, 1)
     )
 
 
@@ -100,4 +103,4 @@ def _extended(study: Study, front: Designs) -> Designs:
 
 def finest(study: Study, values: np.ndarray) -> np.ndarray:
     """Return the greatest weights under which the rounding of `values` stays harmless."""
-    return np.maximum(1e4 * study.span / np.maximum(np.abs(values), 1e-60 * study.span), 1)
+    return np.maximum(_HEAVIEST() * study.span / np.maximum(np.abs(values), 1e-60 * study.span), 1)

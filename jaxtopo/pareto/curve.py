@@ -11,11 +11,12 @@ from jaxtopo.pareto.dominance import front_of
 from jaxtopo.pareto.problem import Designs
 from jaxtopo.pareto.solving import NEAR, search, solve
 from jaxtopo.pareto.study import Aims, Study
+from jaxtopo.precision import Tolerance
 from jaxtopo.spacing import Indices, least_of_each, lengths, share_out
 
 # Neighbours may lie the first of these scaled distances apart, or the second where the front is
 # smooth. What cannot be closed to the first is a gap.
-RESOLUTION, _SMOOTH_STEP = 2.5e-3, 0.02
+RESOLUTION, _SMOOTH_STEP = Tolerance(2.5e-3, 5.5e-3), 0.02
 # It is smooth if the trade-off at each end is within this share of the chord's.
 _SMOOTH = 0.15
 _MOST_CUTS, _MOST_ROUNDS = 12, 30
@@ -53,7 +54,7 @@ def close_up(study: Study, front: Designs) -> Designs:
         cuts = np.where(
             steps[first] > _SMOOTH_STEP,
             1.3 * steps[first] / _SMOOTH_STEP,
-            1.3 * steps[first] / RESOLUTION,
+            1.3 * steps[first] / RESOLUTION(),
         )
         cuts = np.minimum(cuts.astype(int) + 1, _MOST_CUTS)
         pair = np.repeat(first, cuts - 1)
@@ -161,4 +162,4 @@ def _steps(study: Study, front: Designs) -> tuple[np.ndarray, np.ndarray]:
     for end in (slice(None, -1), slice(1, None)):
         gained, lost = (normals[end] * chords).T
         smooth &= front.solved[end] & (np.abs(gained - lost) < _SMOOTH * np.maximum(gained, lost))
-    return steps, (steps > RESOLUTION) & ~smooth
+    return steps, (steps > RESOLUTION()) & ~smooth

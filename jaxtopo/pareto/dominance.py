@@ -29,7 +29,7 @@ def ranks(values: np.ndarray) -> Indices:
 def blunted(study: Study, designs: Designs) -> np.ndarray:
     """Return scaled objectives in which a tiny gain does not make up for a great loss."""
     scaled = study.scaled(designs.values)
-    return scaled + EVERY / 2 * scaled.sum(axis=1, keepdims=True)
+    return scaled + EVERY.double / 2 * scaled.sum(axis=1, keepdims=True)
 
 
 def front_of(*groups: Designs, blunt: Study | None = None) -> Designs:

@@ -15,7 +15,7 @@ from jaxtopo.pareto.checking import Design, checked
 from jaxtopo.pareto.problem import Designs, Problem
 from jaxtopo.pareto.result import MAX_POINTS, Front
 from jaxtopo.pareto.stages import find_front
-from jaxtopo.sharding import in_float64
+from jaxtopo.precision import Tolerance, working_in
 from jaxtopo.status import Status
 from jaxtopo.tracing import Function
 
@@ -23,7 +23,7 @@ MAX_EFFORT = 1000
 # The most numbers in all the designs and their rows. More objectives hold many spare designs.
 _MAX_ENTRIES, _SPARE = 10**8, 24
 # The front is `OK` if this share of its designs have a residual below the second.
-_MOSTLY, _NEARLY_STATIONARY = 0.9, 1e-4
+_MOSTLY, _NEARLY_STATIONARY = 0.9, Tolerance(1e-4, 1e-2)
 
 
 def pareto_front(
@@ -36,6 +36,7 @@ def pareto_front(
     starts: Any = None,
     effort: float = 1.0,
     key: PRNGKeyArray | None = None,
+    dtype: Any = None,
     mesh: Mesh | None = None,
 ) -> Front:
     """Return `n_points` designs, evenly spread over the front on which `objectives` are least.
@@ -52,6 +53,7 @@ def pareto_front(
         starts: Designs to start from as well, of shape (k, n), or an `Indicator` to draw them from.
         effort: Multiplies the search for distant optima. Raise it if seeds disagree.
         key: Seeds the search.
+        dtype: "float32" or "float64". By default the finest that the device has.
         mesh: Devices to share the work, from `jax.make_mesh`.
 
     >>> pareto_front(lambda x: [x[0] ** 2, (x[0] - 2) ** 2], [(-5, 5)])
@@ -65,7 +67,7 @@ def pareto_front(
     if not 0 < effort <= MAX_EFFORT:
         raise ValueError(f"effort must be above 0 and at most {MAX_EFFORT:,}, not {effort}")
     generator = generator_for(key)
-    with in_float64(mesh):
+    with working_in(dtype, mesh):
         problem = _problem(objectives, bounds, inequalities, equalities)
         given = problem.starts(starts.sample() if isinstance(starts, Indicator) else starts)
         each = (problem.unknowns + problem.size) * (_SPARE if problem.f.size > 2 else 1)
@@ -75,11 +77,12 @@ def pareto_front(
             )
         atlas, designs = find_front(problem, given, n_points, effort, generator)
         found = checked(atlas, designs)
+        status = _verdict(designs, found)
     error = (
         np.ravel(objectives.error) if isinstance(objectives, Field) else np.zeros(problem.f.size)
     )
     counts = atlas.study.evaluations, atlas.study.derivatives
-    return Front(*found, error, problem.bounds, *counts, _verdict(designs, found), atlas)
+    return Front(*found, error, problem.bounds, *counts, status, atlas)
 
 
 def _problem(
@@ -112,5 +115,5 @@ def _problem(
 def _verdict(designs: Designs, found: Design) -> Status:
     if designs.violation.any():
         return Status.INFEASIBLE if np.isfinite(designs.violation).all() else Status.NOT_FINITE
-    passed = np.mean(found.stationarity < _NEARLY_STATIONARY) >= _MOSTLY
+    passed = np.mean(found.stationarity < _NEARLY_STATIONARY()) >= _MOSTLY
     return Status.OK if passed else Status.NOT_STATIONARY

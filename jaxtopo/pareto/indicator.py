@@ -17,7 +17,7 @@ from jaxtopo.numerics import require_counts
 from jaxtopo.pareto.conditions import fritz_john_determinant
 from jaxtopo.pareto.driver import pareto_front
 from jaxtopo.pareto.problem import Problem
-from jaxtopo.sharding import in_float64
+from jaxtopo.precision import working_in
 from jaxtopo.spacing import Points
 from jaxtopo.status import Status
 from jaxtopo.tracing import Function
@@ -72,7 +72,7 @@ def pareto_indicator(
     exists = front.status in (Status.OK, Status.NOT_STATIONARY)
 
     def determinants(points: Points) -> np.ndarray:
-        with in_float64():
+        with working_in():
             return map_rows(lambda part: _determinants(problem, part, paper), points, (_CHUNK,))
 
     known = front.points[: len(front) * exists]

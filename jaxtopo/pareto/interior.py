@@ -15,11 +15,14 @@ from jaxtyping import Array
 from jaxtopo.batching import host_jit, take
 from jaxtopo.numerics import inverse_factor
 from jaxtopo.pareto.problem import Problem
+from jaxtopo.precision import Tolerance
 
-LAST_BARRIER = 1e-10
-_STATIONARY, _MET = 1e-8, 2e-11
+LAST_BARRIER = Tolerance(1e-10, 1e-6)
+_STATIONARY, _MET = Tolerance(1e-8, 3e-4), Tolerance(2e-11, 3e-6)
+# An error that always lets the barrier fall, and a rise of the merit that is only rounding.
+_CENTRED, _NOISE = Tolerance(1e-7, 1e-3), Tolerance(1e-13, 2e-6)
 # An equality is held by this stiffness and its multiplier, which needs no larger system.
-_STIFFNESS = 1e8
+_STIFFNESS = Tolerance(1e8, 1e4)
 # Shares of the step, and of its correction for curvature, that are tried at once.
 _STEP = np.array([1, 1, 0.5, 0.25, 0.06, 0.015, 0.002])
 _CORRECTION = np.array([1, 0, 0.25, 0, 0, 0, 0])
@@ -146,9 +149,9 @@ def _measure(problem: Problem, task: Task, both: Array) -> tuple[Array, Array]:
 def _step(problem: Problem, task: Task, now: Iterate) -> Iterate:
     local = _expanded(problem, task, now)
     solved, error = _progress(problem, task, now, local)
-    lowered = jnp.maximum(LAST_BARRIER, jnp.minimum(now.barrier / 10, now.barrier**1.5))
+    lowered = jnp.maximum(LAST_BARRIER(), jnp.minimum(now.barrier / 10, now.barrier**1.5))
     now = now._replace(
-        barrier=jnp.where(error < jnp.maximum(30 * now.barrier, 1e-7), lowered, now.barrier)
+        barrier=jnp.where(error < jnp.maximum(30 * now.barrier, _CENTRED()), lowered, now.barrier)
     )
     way = _direction(problem, task, now, local)
     after, good = _line_search(problem, task, now, local, way)
@@ -193,7 +196,7 @@ def _progress(problem: Problem, task: Task, now: Iterate, local: _Local) -> tupl
     broken = jnp.max(jnp.abs(local.unmet) / (1 + jnp.abs(local.conditions)))
     bounded = now.multipliers[: len(now.slacks)]
     products = jnp.concatenate([now.slacks * bounded, below * now.lower, above * now.upper])
-    solved = (error < _STATIONARY) & (broken < _MET) & (products.max() < 3 * LAST_BARRIER)
+    solved = (error < _STATIONARY()) & (broken < _MET()) & (products.max() < 3 * LAST_BARRIER())
     solved &= (jnp.abs(local.unmet[len(now.slacks) :]) <= task.met).all()
     return solved, jnp.maximum(jnp.maximum(error, broken), jnp.abs(products - now.barrier).max())
 
@@ -202,7 +205,7 @@ def _direction(problem: Problem, task: Task, now: Iterate, local: _Local) -> _Di
     """Solve Newton's equations, with the slacks and all the multipliers eliminated."""
     count, mu, (below, above) = len(now.slacks), now.barrier, _rooms(problem, task, now.point)
     bounded, jacobian = now.multipliers[:count], local.jacobian
-    stiffness = jnp.append(bounded / now.slacks, jnp.full(problem.h.size, _STIFFNESS))
+    stiffness = jnp.append(bounded / now.slacks, jnp.full(problem.h.size, _STIFFNESS()))
     wanted = jnp.append(mu / now.slacks, now.multipliers[count:]) + stiffness * local.unmet
     slope = local.gradient + _on_point(task, mu / above - mu / below)
     damped = now.damping * (jnp.abs(jnp.diag(local.hessian))[:-1] + 0.01) + 1e-9
@@ -256,7 +259,7 @@ def _line_search(
     merits, trials, slacks = jax.vmap(attempt)(shares, _CORRECTION)
     promise = jnp.minimum(way.slope - jnp.sum(penalty * jnp.abs(local.unmet)), 0)
     before = merit(local.cost, local.conditions, now.slacks, now.point)
-    good = merits <= before + 1e-4 * shares * promise + 1e-13
+    good = merits <= before + 1e-4 * shares * promise + _NOISE()
     trial, slacks, share = take((trials, slacks, shares), good.argmax())
     below, above = _rooms(problem, task, trial[:-1])
 

@@ -14,7 +14,7 @@ from jaxtopo.batching import static, take
 from jaxtopo.implicit.stack import Examples, train_stack
 from jaxtopo.numerics import as_float, as_points, generator_for, require_counts
 from jaxtopo.pareto.result import Front
-from jaxtopo.sharding import in_float64
+from jaxtopo.precision import working_in
 from jaxtopo.spacing import Indices, farthest, lengths
 from jaxtopo.status import counted
 
@@ -162,7 +162,7 @@ def _along_curve(front: Front) -> tuple[np.ndarray, np.ndarray, Indices, Indices
 
 def _tested(model: FrontNetwork, front: Front, positions: np.ndarray) -> FrontNetwork:
     problem, span = front.atlas.study.problem, front.atlas.study.span
-    with in_float64():
+    with working_in(front.dtype):
         rows = problem.rows_at(problem.inward(np.asarray(model(positions))))
     errors = lengths((rows[:, : len(span)] - front.at(positions).values) / span)
     error, violation = [errors.mean(), errors.max()], problem.excess(rows).max(initial=0)

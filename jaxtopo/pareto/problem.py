@@ -62,7 +62,7 @@ class Problem(Frame):
         """Return the rows at any number of scaled points."""
         if not len(points):
             return np.empty((0, self.size))
-        return map_rows(lambda points: _rows(self, points), points, (_CHUNK,))
+        return map_rows(lambda points: _rows(self, points), points, (_CHUNK,)).astype(float)
 
     def excess(self, rows: np.ndarray) -> Float[np.ndarray, "points constraints"]:
         """Return by how much each constraint is broken."""

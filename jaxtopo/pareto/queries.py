@@ -10,11 +10,14 @@ from jaxtopo.pareto.problem import Designs
 from jaxtopo.pareto.solving import solve
 from jaxtopo.pareto.stages import Atlas
 from jaxtopo.pareto.study import Aims, Study
+from jaxtopo.precision import Tolerance
 
 # An objective with no weight still counts this much, so that it is not left needlessly high.
 _TIE_BREAK = 1e-7
 # Passing a limit costs this many times the dearest objective, which holds it exactly.
 _PENALTY = 1e4
+# A limit counts as passed by more than this share of the span.
+_PASSED = Tolerance(1e-9, 1e-5)
 # A front must bulge towards the ideal by this share of its extent to have a knee.
 _BULGE = 1e-3
 
@@ -51,7 +54,7 @@ def cheapest(atlas: Atlas, prices: np.ndarray, limits: np.ndarray) -> Designs:
     prices = np.maximum(prices / prices.max(), _TIE_BREAK)
     aim = Aims(anchor[None], np.full((1, len(limits)), _PENALTY), prices[None], np.zeros(1))
     best = _solved(study, aim, known)
-    if ((best.values - limits) / study.span > 1e-9).any():
+    if ((best.values - limits) / study.span > _PASSED()).any():
         nearest = ", ".join(f"{value:.6g}" for value in best.values[0])
         raise ValueError(f"no design on the front is within the limits: the nearest has {nearest}")
     return best

@@ -13,7 +13,7 @@ from jaxtopo.pareto import queries
 from jaxtopo.pareto.checking import STATIONARY, Design, Multipliers, checked
 from jaxtopo.pareto.problem import Designs
 from jaxtopo.pareto.stages import Atlas
-from jaxtopo.sharding import in_float64
+from jaxtopo.precision import working_in
 from jaxtopo.status import Status, counted, explained, labels
 
 if TYPE_CHECKING:
@@ -27,14 +27,14 @@ _MOST_EXACT = 6
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
 class Front:
-    """Designs that none dominates, in float64, in order of the first objective.
+    """Designs that none dominates, in order of the first objective.
 
     Attributes:
         points: The designs.
         values: Their objectives.
         violation: By how much each breaks its worst constraint, in that constraint's units.
-        stationarity: The signed Fritz John residual, from 0 to 1. Under 1e-6, no small move helps
-            every objective. That is a local check, and no proof that nothing better lies far away.
+        stationarity: The signed Fritz John residual, from 0 to 1. Under 1e-6, or 2e-3 in float32,
+            no small move helps every objective. That is no proof that nothing better lies far away.
         multipliers: The local trade-off rates.
         piece: The connected piece of the front on which each lies, from 0.
         error: For a `Field`, each objective's error on held-out samples. For formulas, zeros.
@@ -66,6 +66,11 @@ class Front:
     def n_pieces(self) -> int:
         """How many connected pieces the front has."""
         return 1 if self.atlas.shape is None else int(self.atlas.shape.piece.max()) + 1
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The precision in which the front was solved, and in which its queries are."""
+        return self.atlas.study.dtype
 
     def __len__(self) -> int:
         return len(self.points)
@@ -174,7 +179,7 @@ class Front:
                 f"{index:9}  {least:12.5g}  {most:12.5g}" + f"{error:17.3g}" * int(learned)
             )
         lines.append(
-            f"{np.count_nonzero(self.stationarity < STATIONARY):,} stationary; "
+            f"{np.count_nonzero(self.stationarity < STATIONARY.at(self.dtype)):,} stationary; "
             f"largest violation {self.violation.max():.2g}"
         )
         return "\n".join([*lines, *[explained(self.status)] * (self.status != Status.OK)])
@@ -183,7 +188,7 @@ class Front:
         if self.status in (Status.INFEASIBLE, Status.NOT_FINITE):
             raise ValueError(f"there is no front to choose from: its status is '{self.status}'")
         atlas = queries.fresh(self.atlas)
-        with in_float64():
+        with working_in(self.dtype):
             design = checked(atlas, query(atlas))
         return jax.tree.map(lambda leaf: leaf.reshape(batch + leaf.shape[1:]), design)
 

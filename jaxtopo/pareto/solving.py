@@ -9,18 +9,23 @@ from jaxtopo.pareto import interior
 from jaxtopo.pareto.problem import Designs
 from jaxtopo.pareto.straddling import straddled
 from jaxtopo.pareto.study import Aims, Study
+from jaxtopo.precision import Tolerance
 from jaxtopo.spacing import Points
 
 # The first barrier for a start that is far from its answer, and for one that is very near.
 FAR, NEAR = 1e-3, 1e-7
+# A lower one would leave the solver no room to work in.
+_LEAST_FIRST = Tolerance(0, 1e-5)
+# Scores that differ by less than these are alike: for a start, and for a design that is snapped.
+_ALIKE, _SAME = Tolerance(1e-7, 2e-5), Tolerance(1e-12, 1e-6)
 # Aims in one compiled call, unless their Hessians would hold more entries than the second.
 _CHUNK, _CHUNK_ENTRIES = 32, 2**18
 # Steps in each round. Finished aims leave between rounds.
 _ROUNDS = (6, 8, 12, 16, 18)
 # An unknown this close to a bound, or to 0, may belong on it.
-_SNAPS, _KINK = (1e-7, 2e-5), 1e-4
+_SNAPS, _KINK = Tolerance((1e-7, 2e-5), (2e-5, 1e-3)), Tolerance(1e-4, 1e-3)
 # A frozen unknown is put this far off, where a root's slope is still finite.
-OFF = 1e-80
+OFF = Tolerance(1e-80, 2.0**-64)
 _SEARCH_ROUNDS = 60
 # Kinks are straddled at each of these distances in turn, if this many aims are left on them.
 _STRADDLES, _WORTH_COMPILING = (3e-3, 1e-4), 8
@@ -38,10 +43,10 @@ def solve(
     if not len(aims.floor):
         return starts
     best = _newton(study, aims, starts.point, barrier, ~np.broadcast_to(held, starts.point.shape))
-    best = _better(study, aims, best, starts, 1e-7)
-    for reach in _SNAPS:
+    best = _better(study, aims, best, starts, _ALIKE())
+    for reach in _SNAPS():
         snapped = study.evaluate(_snapped(study, best.point, reach)[0])
-        best = _better(study, aims, best, snapped, -1e-12, same=True)
+        best = _better(study, aims, best, snapped, -_SAME(), same=True)
     left = np.flatnonzero(~best.solved & np.isfinite(best.violation))
     if thorough and len(left):
         put(best, left, _past_kinks(study, take(aims, left), take(best, left)))
@@ -64,8 +69,9 @@ def _better(
 def _newton(study: Study, aims: Aims, points: Points, barrier: float, free: np.ndarray) -> Designs:
     problem, k, count = study.problem, len(study.span), len(points)
     low, high = problem.box
+    barrier = max(barrier, _LEAST_FIRST())
     inside = np.clip(points, low + barrier, high - barrier)
-    points = np.where(free, inside, points + np.where(points < high, OFF, -OFF))
+    points = np.where(free, inside, points + np.where(points < high, OFF(), -OFF()))
     factor = np.hstack([aims.weights / study.span, np.tile(1 / study.sizes, (count, 1))])
     shift = np.hstack([aims.anchor, np.zeros((count, len(study.sizes)))])
     met = 0.5 * study.allowed[problem.g.size :] * factor[:, k + problem.g.size :]
@@ -95,7 +101,7 @@ def _newton(study: Study, aims: Aims, points: Points, barrier: float, free: np.n
     study.evaluations += interior.EVALUATIONS * int(states.steps.sum())
     multipliers = np.delete(states.multipliers, k, axis=1) * factor
     multipliers[:, :k] += aims.prices / study.span
-    reached = study.evaluate(np.where(np.abs(states.point) <= OFF, 0, states.point))
+    reached = study.evaluate(np.where(np.abs(states.point) <= OFF(), 0, states.point))
     return reached._replace(
         multipliers=multipliers,
         solved=(states.state == interior.SOLVED) & (reached.violation == 0),
@@ -115,7 +121,7 @@ def _snapped(study: Study, points: Points, reach: float) -> tuple[Points, np.nda
 
 def _past_kinks(study: Study, aims: Aims, best: Designs) -> Designs:
     """Hold what sits on a bound or on 0, where roots and sizes have no slope; then search."""
-    points, free = _snapped(study, best.point, _KINK)
+    points, free = _snapped(study, best.point, _KINK())
     some = np.flatnonzero(~free.all(axis=1))
     if len(some):
         held = _newton(study, take(aims, some), points[some], 1e-5, free[some])
@@ -138,7 +144,7 @@ def _along_kinks(study: Study, aims: Aims, best: Designs) -> Designs:
     # That leaves each design just off its kink.
     moved = search(study, aims, study.evaluate(points), _SEARCH_ROUNDS // 2, reach)
     gains = study.score(aims, best) - study.score(aims, moved)
-    study.straddling = bool(np.mean(gains > 1e-7) > 0.4)
+    study.straddling = bool(np.mean(gains > _ALIKE()) > 0.4)
     if len(failed := np.flatnonzero(gains < -reach)):
         put(best, failed, search(study, take(aims, failed), take(best, failed)))
     return _better(study, aims, moved, best, 0)

@@ -12,6 +12,7 @@ from jaxtopo.pareto.exploration import GENERATIONS, explore
 from jaxtopo.pareto.problem import Designs, Problem
 from jaxtopo.pareto.solving import search
 from jaxtopo.pareto.study import Aims, Study
+from jaxtopo.precision import Tolerance
 from jaxtopo.spacing import Indices, Points, farthest, tree_of
 
 _FIRST_POINTS = 2048
@@ -19,7 +20,7 @@ _FIRST_POINTS = 2048
 # Of very many, a few are beaten by rounding alone, so this share is enough.
 _PLACINGS, _KEPT = 3, 0.9991
 # A front is one design if its scaled unknowns, or its scaled objectives, differ by less than this.
-_ONE_DESIGN = 1e-5
+_ONE_DESIGN = Tolerance(1e-5, 3e-3)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ def find_front(
         known = cover(study, known, known, effort)
     places = study.scaled(known.values)
     spread = min(np.ptp(known.point, axis=0).max(), np.ptp(places, axis=0).max())
-    if spread < _ONE_DESIGN:
+    if spread < _ONE_DESIGN():
         best = take(known, [places.sum(axis=1).argmin()])
         return Atlas(study, best, None), best
     return (_along_curve if problem.f.size == 2 else _over_surface)(study, known, count)

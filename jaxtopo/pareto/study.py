@@ -8,18 +8,21 @@ from jaxtyping import Float
 
 from jaxtopo.batching import take
 from jaxtopo.pareto.problem import Designs, Problem
+from jaxtopo.precision import Tolerance, in_use
 from jaxtopo.spacing import Points
 
 # In each aim, every scaled objective also counts this much, so that none is left needlessly high.
 # One solve then reaches trade-offs of about its inverse; `Aims.weights` reach further.
-EVERY = 1e-4
+EVERY = Tolerance(1e-4, 1e-3)
 # What an undefined objective counts as.
 _WORST = 1e100
 # A constraint holds within the first of these, both scaled and in the user's units, unless its
 # size puts that below rounding.
-_FEASIBLE, _ROUNDING = 1e-9, 1e-14
+_FEASIBLE, _ROUNDING = Tolerance(1e-9, 2e-6), Tolerance(1e-14, 1e-6)
 # An objective's scale falls by at most this at a time, and by the second in all.
 _FASTEST_ZOOM, _DEEPEST_ZOOM = 1e-3, 1e-12
+# A span under this share of the objective is rounding. Slopes are taken over the second distance.
+_NO_SPAN, _NUDGE = Tolerance(1e-10, 1e-5), Tolerance(1e-6, 1e-4)
 
 
 class Aims(NamedTuple):
@@ -37,7 +40,7 @@ class Aims(NamedTuple):
     def at(cls, anchors: np.ndarray, weights: np.ndarray | float = 1.0) -> Self:
         """Return aims at `anchors`, in the user's units."""
         ones = np.ones_like(anchors)
-        return cls(anchors, weights * ones, EVERY * ones, np.full(len(anchors), -1e9))
+        return cls(anchors, weights * ones, EVERY() * ones, np.full(len(anchors), -1e9))
 
 
 @dataclasses.dataclass
@@ -54,6 +57,7 @@ class Study:
         evaluations: At how many points the functions have been evaluated.
         derivatives: At how many their gradients and Hessians have.
         straddling: Whether that way round kinks is still worth trying.
+        dtype: That in which the device works.
     """
 
     problem: Problem
@@ -65,6 +69,7 @@ class Study:
     evaluations: int = 0
     derivatives: int = 0
     straddling: bool = True
+    dtype: np.dtype = dataclasses.field(default_factory=in_use)
 
     @classmethod
     def begin(cls, problem: Problem, points: Points, generator: np.random.Generator) -> Self:
@@ -78,7 +83,7 @@ class Study:
     @property
     def allowed(self) -> Float[np.ndarray, " constraints"]:
         """The excess with which each constraint still holds."""
-        return np.maximum(_FEASIBLE * np.minimum(self.sizes, 1), _ROUNDING * self.sizes)
+        return np.maximum(_FEASIBLE() * np.minimum(self.sizes, 1), _ROUNDING() * self.sizes)
 
     def rows_at(self, points: Points) -> np.ndarray:
         """Return the problem's rows, and count them."""
@@ -87,6 +92,7 @@ class Study:
 
     def evaluate(self, points: Points) -> Designs:
         """Return the designs at `points`."""
+        points = points.astype(in_use(), copy=False).astype(float, copy=False)
         rows = self.rows_at(points)
         defined = np.abs(rows).max(axis=1) < _WORST
         excess = self.problem.excess(rows)
@@ -108,7 +114,7 @@ class Study:
         values = front.values[front.violation == 0]
         if len(values) > 1:
             self.ideal, extent = values.min(axis=0), np.ptp(values, axis=0)
-            least = np.maximum(self.least_span, 1e-10 * np.abs(self.ideal))
+            least = np.maximum(self.least_span, _NO_SPAN() * np.abs(self.ideal))
             self.span = np.where(
                 extent > least, np.maximum(extent, _FASTEST_ZOOM * self.span), self.span
             )
@@ -116,13 +122,15 @@ class Study:
     def rescale_constraints(self, points: Points) -> None:
         """Scale the constraints by their slopes about `points`, so that an excess is a distance."""
         if len(self.sizes):
-            nudged = np.clip(self.generator.normal(points, 1e-6), *self.problem.box)
+            nudged = np.clip(self.generator.normal(points, _NUDGE()), *self.problem.box)
             here, there = (
                 np.nan_to_num(self.rows_at(at), nan=0, posinf=0, neginf=0)
                 for at in (points, nudged)
             )
             changes = (there - here)[:, len(self.span) :]
-            self.sizes = np.where(changes.any(axis=0), 1.5e6 * _typical(changes), self.sizes)
+            self.sizes = np.where(
+                changes.any(axis=0), 1.5 / _NUDGE() * _typical(changes), self.sizes
+            )
 
     def score(self, aims: Aims, designs: Designs) -> np.ndarray:
         """Return what `aims` minimise, broadcast against `designs`. Infeasible ones come last."""

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from jaxtopo.implicit import Indicator, Mesh, ZeroSet
 from jaxtopo.plot.axes import chosen, framed, with_legend
 from jaxtopo.plot.colours import BLUE, CYCLE, GREEN, ORANGE, SKY
-from jaxtopo.sharding import in_float64
+from jaxtopo.precision import working_in
 from jaxtopo.tracing import Function, evaluate
 
 _LINE, _IMAGE = 2000, 500
@@ -119,5 +119,5 @@ def _grid(bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _values(function: Function, points: np.ndarray) -> np.ndarray:
-    with in_float64():
+    with working_in():
         return np.asarray(jax.jit(jax.vmap(lambda point: evaluate(function, point, "h")))(points))

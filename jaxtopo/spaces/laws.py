@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
+from jaxtopo import precision
 from jaxtopo.batching import take
 from jaxtopo.numerics import key_or_default, norm, stack
 from jaxtopo.spaces.base import Point, Space, require_space
@@ -52,7 +53,7 @@ def check_laws(space: Space, *, key: PRNGKeyArray | None = None, float64: bool =
         ) from None
     key = key_or_default(key)
     for double in (False, True)[: 1 + float64]:
-        with jax.enable_x64(double):
+        with precision.switched(double):
             # The other laws take the shapes on trust.
             broken = list(_broken_shapes(space)) or list(_broken_values(space, key))
         if broken:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from jaxtopo.sharding import in_float64
+from jaxtopo.precision import working_in
 from jaxtopo.spacing import Points, lengths
 from jaxtopo.unmixing.kernels import abundances
 
@@ -74,7 +74,7 @@ def _smallest(flat: _Flat, start: Points, floor: float) -> Points:
 
     def cost(change: np.ndarray) -> tuple[float, np.ndarray]:
         corners = mixing(change) @ start
-        with in_float64():
+        with working_in():
             shares = np.asarray(abundances(points, corners, "fcls"))
         misses = shares @ corners - points
         slope = (

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-import jax
 import numpy as np
 from jaxtyping import Bool, Complex, Float, Int
 
-from jaxtopo import batching
+from jaxtopo import batching, precision
 from jaxtopo.inverse.errors import UNCONSTRAINED_ERROR
 from jaxtopo.inverse.refinement import verdict
 from jaxtopo.status import Status
@@ -76,7 +75,7 @@ def estimate(
     box = constraints.box(method.preset, frame, unit)
     problems = Problems(configuration, rows, Box(*(side.astype(rows.uv.dtype) for side in box)))
     outcome = Outcome.blank(method, len(values), Status.NO_NETWORK)
-    with jax.enable_x64(rows.uv.dtype == np.float64):
+    with precision.switched(rows.uv.dtype == np.float64):
         if method.refine:
             _refine(method, problems, 2 * used.sum(axis=1) - constraints.free, outcome)
         else:
