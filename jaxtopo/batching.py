@@ -49,7 +49,7 @@ def concatenate(trees: Sequence[PyTree]) -> PyTree:
 
 def broadcast(array: Any, shape: tuple[int, ...]) -> Any:
     """Broadcast `array`: on the host unless it is traced, so that nothing compiles."""
-    return (jnp if _is_traced(array) else np).broadcast_to(array, shape)
+    return (jnp if is_traced(array) else np).broadcast_to(array, shape)
 
 
 def map_rows(kernel: Callable[[PyTree], PyTree], rows: PyTree, sizes: Sequence[int]) -> PyTree:
@@ -91,11 +91,11 @@ def map_batch(
 
     def checked(rows: PyTree) -> PyTree:
         # What the kernel closes over may be traced too.
-        if _is_traced(found := kernel(rows)):
+        if is_traced(found := kernel(rows)):
             raise _TracedError
         return found
 
-    if math.prod(batch) > 1 and not _is_traced(tree):
+    if math.prod(batch) > 1 and not is_traced(tree):
         with contextlib.suppress(_TracedError):
             rows = jax.tree.map(lambda x: np.asarray(x).reshape(-1, *x.shape[len(batch) :]), tree)
             found = map_rows(checked, rows, (size,))
@@ -107,7 +107,8 @@ class _TracedError(Exception):
     pass
 
 
-def _is_traced(tree: PyTree) -> bool:
+def is_traced(tree: PyTree) -> bool:
+    """Return whether any array in `tree` belongs to a `jit`, `vmap` or `grad` in progress."""
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
 
 

@@ -1,6 +1,6 @@
 """Abundances for given spectra."""
 
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import jax
 import jax.numpy as jnp
@@ -9,14 +9,31 @@ from jax.sharding import Mesh
 from jaxtyping import Array, Float
 
 from jaxtopo import sharding
-from jaxtopo.batching import map_batch, map_chunks
+from jaxtopo.batching import is_traced, map_batch, map_chunks
 from jaxtopo.numerics import as_float, norm
-from jaxtopo.unmixing.pivoting import Tableaux, amounts
+from jaxtopo.unmixing.guessing import Guesser
+from jaxtopo.unmixing.pivoting import Tableaux, amounts, support_of
 
 MAX_ENDMEMBERS = 30
 Method = Literal["shading-free", "fcls", "nnls"]
 # The entries of all the tableaux in a chunk of pixels, which should stay in the cache.
-_ENTRIES, _CHUNK = 2**14, 2048
+_ENTRIES, _CHUNK = 2**14, 4096
+# With this many spectra a guess saves more than it costs. It takes the second many pixels at once.
+_FEWEST_GUESSED, _GUESSES = 10, 512
+# The values of pixels that are converted or masked at once.
+_VALUES = 2**16
+
+
+class _Solver(NamedTuple):
+    """All that depends on the spectra alone. `basis` maps the `good` bands to coordinates."""
+
+    good: Array
+    basis: Array
+    extra: Array
+    sizes: Array
+    peaks: Array
+    tableaux: Tableaux
+    guesser: Guesser | None
 
 
 def abundances(
@@ -50,15 +67,19 @@ def abundances(
         )
     if len(endmembers) > (most := min(MAX_ENDMEMBERS, pixels.shape[-1] + (method == "fcls"))):
         raise ValueError(f"{len(endmembers)} endmembers are more than the limit of {most} here")
-    if not on_host and mesh is None:
+    if not (on_host or mesh) or pixels.ndim == 1:
         return _abundances(pixels, endmembers, method)
-    # Copying a whole NumPy cube to JAX would take longer than solving it. Each chunk pays for the
-    # table of supports, which doubles with each spectrum.
-    size = _CHUNK // 2 if pixels.dtype.itemsize > 4 else _CHUNK
-    size = size if len(endmembers) <= 8 else 2 * _CHUNK
+    dtype = np.result_type(np.float32, pixels.dtype, endmembers.dtype)
+    solver = _solver(endmembers, method == "fcls", jax.dtypes.canonicalize_dtype(dtype))
+    if is_traced((pixels, solver)):
+        return _abundances(pixels, endmembers, method)
+    # Copying the pixels to JAX would take longer than solving them, so only coordinates go.
+    coordinates = _product_on_host(np.asarray(pixels), *map(np.asarray, solver[:2]))
+    size = _CHUNK if solver.guesser is None else _GUESSES * 2
     with sharding.using(mesh):
+        solver = solver if mesh is None else jax.device_get(solver)
         return map_batch(
-            lambda rows: _abundances(rows, endmembers, method), pixels, pixels.shape[:-1], size
+            lambda rows: _solved(solver, rows, method), coordinates, pixels.shape[:-1], size
         )
 
 
@@ -85,12 +106,19 @@ def as_spectra(spectra: Any, name: str) -> Float[Array, "k bands"]:
 
 @jax.jit(static_argnames="method")
 def _abundances(pixels: Array, endmembers: Array, method: Method) -> Array:
-    dtype, count = jnp.result_type(pixels, endmembers, jnp.float32), len(endmembers)
+    solver = _solver(endmembers, method == "fcls", jnp.result_type(pixels, endmembers, jnp.float32))
+    with jax.default_matmul_precision("highest"):
+        return _solved(solver, _product(pixels, solver.good, solver.basis), method)
+
+
+@jax.jit(static_argnames=("summed", "dtype"))
+def _solver(endmembers: Array, summed: bool, dtype: np.dtype) -> _Solver:
+    count = len(endmembers)
     good = jnp.isfinite(endmembers).all(axis=0)
     spectra = jnp.where(good, endmembers, 0).astype(dtype)
     peaks = jnp.abs(spectra).max(axis=1)
     unit = jnp.maximum(peaks.max(), jnp.finfo(dtype).tiny)
-    spectra, summed = spectra / unit, method == "fcls"
+    spectra = spectra / unit
     # A band that is 1 in every spectrum and pixel changes no sum-to-one answer, and carries its
     # multiplier. A trace of each spectrum in a band of its own tells equal spectra apart.
     spectra = jnp.column_stack([spectra, jnp.full(count, summed, dtype)])
@@ -100,17 +128,39 @@ def _abundances(pixels: Array, endmembers: Array, method: Method) -> Array:
     with jax.default_matmul_precision("highest"):
         basis, triangle = jnp.linalg.qr(matrix)
         reduced = triangle.T * (sizes[:, None] if summed else 1)
-        tableaux, extra = Tableaux.of(reduced), basis[len(good)]
+        tableaux = Tableaux.of(reduced)
+        guesser = Guesser.of(reduced, summed) if count >= _FEWEST_GUESSED else None
+    bands, extra = basis[: len(good)] / unit, basis[len(good)]
+    return _Solver(good, bands, extra, sizes, peaks / unit, tableaux, guesser)
 
-        coordinates = _product(pixels, good, basis[: len(good)] / unit)
 
-    def solved(rows: Array) -> Array:
-        if summed:
-            return amounts(tableaux, (rows + extra).T, extra).T
-        return amounts(tableaux, rows.T, None).T / sizes
+@jax.jit(static_argnames="method")
+def _solved(solver: _Solver, coordinates: Array, method: Method) -> Array:
+    batch, count = coordinates.shape[:-1], coordinates.shape[-1]
+    summing, guesser = solver.extra if method == "fcls" else None, solver.guesser
+    coordinates = coordinates if summing is None else coordinates + summing
+    if guesser is None:
+        first = jnp.zeros(batch, jnp.int32)
+    else:
+        first = map_chunks(lambda rows: support_of(guesser(rows.T)), coordinates, batch, _GUESSES)
 
-    found = map_chunks(solved, coordinates, pixels.shape[:-1], _ENTRIES // count**2)
-    return shading_free(found, peaks / unit) if method == "shading-free" else found
+    def solved(rows: tuple[Array, Array]) -> Array:
+        found = amounts(solver.tableaux, rows[0].T, summing, rows[1]).T
+        return found / solver.sizes if summing is None else found
+
+    found = map_chunks(solved, (coordinates, first), batch, _ENTRIES // count**2)
+    return shading_free(found, solver.peaks) if method == "shading-free" else found
+
+
+def _product_on_host(pixels: np.ndarray, good: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Do as `_product`, on the host."""
+    rows, bands = pixels.reshape(-1, len(good)), slice(None) if good.all() else good
+    basis, size = basis[bands].astype(np.result_type(basis, pixels)), 1 + _VALUES // len(good)
+    found = np.empty((len(rows), basis.shape[1]), basis.dtype)
+    with np.errstate(invalid="ignore", over="ignore"):
+        for part in (slice(first, first + size) for first in range(0, len(rows), size)):
+            np.matmul(rows[part, bands], basis, out=found[part])
+    return found.reshape(*pixels.shape[:-1], basis.shape[1])
 
 
 def _product(pixels: Array, good: Array, basis: Array) -> Array:
@@ -120,7 +170,7 @@ def _product(pixels: Array, good: Array, basis: Array) -> Array:
         return jnp.where(good, rows, 0).astype(basis.dtype) @ basis
 
     def in_chunks() -> Array:
-        return map_chunks(masked, pixels, pixels.shape[:-1], 1 + 4 * _ENTRIES // len(good))
+        return map_chunks(masked, pixels, pixels.shape[:-1], 1 + _VALUES // len(good))
 
     return jax.lax.cond(
         good.all() & (pixels.dtype == basis.dtype), lambda: pixels @ basis, in_chunks

@@ -13,12 +13,14 @@ from typing import Any, NamedTuple, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from jaxtopo.numerics import unfused
 
 # The table has 2 to this power of tableaux. Further spectra are brought in for each pixel.
 _TABLED = 12
+# Many supports share their first spectra, so this many are tabulated first, and copied.
+_TABLED_FIRST = 9
 # The first rounds swap every wrong spectrum, which is quick but can cycle. Later ones swap the
 # worst. After the second number for each spectrum they swap the first, which must come to an end.
 _BOLD, _GREEDY, _MOST = 3, 4, 20
@@ -33,9 +35,11 @@ class Tableaux(NamedTuple):
     @classmethod
     def of(cls, spectra: Float[Array, "k k"]) -> Self:
         """Tabulate every support."""
-        count = min(len(spectra), _TABLED)
-        empty = jnp.repeat(-spectra[..., None], 2**count, axis=2)
-        table = _entered(empty, jnp.arange(2**count, dtype=jnp.int32), spectra, 0, count)
+        table, done = -spectra[..., None], 0
+        for count in sorted({min(len(spectra), most) for most in (_TABLED_FIRST, _TABLED)}):
+            table = jnp.tile(table, 2 ** (count - done))
+            table = _entered(table, jnp.arange(2**count, dtype=jnp.int32), spectra, done, count)
+            done = count
         return cls(spectra, table.transpose(2, 0, 1))
 
     def at(self, supports: Int[Array, " pixels"]) -> Float[Array, "k k pixels"]:
@@ -47,13 +51,23 @@ class Tableaux(NamedTuple):
 
 
 def amounts(
-    tableaux: Tableaux, pixels: Float[Array, "k pixels"], summing: Float[Array, " k"] | None
+    tableaux: Tableaux,
+    pixels: Float[Array, "k pixels"],
+    summing: Float[Array, " k"] | None,
+    first: Int[Array, " pixels"],
 ) -> Float[Array, "k pixels"]:
-    """Return the amounts. With `summing`, whose product with a spectrum is 1, they sum to 1."""
-    # The support is constant almost everywhere, so gradients need not follow the search for it.
-    supports = _pivoted(*jax.lax.stop_gradient((tableaux, pixels, summing)))
-    solution = _solution(tableaux.at(supports), supports, pixels, summing)
+    """Return the amounts, searching from the `first` supports.
+
+    With `summing`, whose product with a spectrum is 1, they sum to 1.
+    """
+    solution, supports = _pivoted(tableaux, pixels, summing, first)
     return jnp.maximum(solution, 0) * _used(supports, len(pixels))
+
+
+def support_of(used: Bool[Array, "k pixels"]) -> Int[Array, " pixels"]:
+    """Return the support that has these spectra."""
+    bits = 1 << np.arange(len(used), dtype=np.int32)[:, None]
+    return functools.reduce(jnp.add, jnp.where(used, bits, 0))
 
 
 def _used(supports: Any, count: int) -> Array:
@@ -93,20 +107,33 @@ def _solution(matrices: Array, supports: Any, pixels: Array, summing: Array | No
     return solution + change * (1 - sum(solution * used)) / sum(change * used)
 
 
-def _pivoted(tableaux: Tableaux, pixels: Array, summing: Array | None) -> Array:
+@jax.custom_jvp
+def _pivoted(tableaux: Tableaux, pixels: Array, summing: Any, first: Array) -> tuple[Array, Array]:
+    """Return the solution on the right support, and that support."""
     count = len(pixels)
-    bits = 1 << np.arange(count, dtype=np.int32)[:, None]
     rounding = 4 * jnp.finfo(pixels.dtype).eps * jnp.abs(pixels).max(axis=0)
 
     def swap(state: tuple[Array, ...]) -> tuple[Array, ...]:
-        supports, _, rounds = state
+        _, supports, swaps, rounds = state
+        supports ^= swaps
         solution = _solution(tableaux.at(supports), supports, pixels, summing)
         greedy = (rounds >= _BOLD) & (rounds < _GREEDY * count)
         worst = jnp.where(greedy, functools.reduce(jnp.minimum, solution), jnp.inf)
-        flagged = (solution < -rounding) & (solution <= worst)
-        wrong = functools.reduce(jnp.add, jnp.where(flagged, bits, 0))
-        return supports ^ jnp.where(rounds < _BOLD, wrong, wrong & -wrong), wrong, rounds + 1
+        wrong = support_of((solution < -rounding) & (solution <= worst))
+        return solution, supports, jnp.where(rounds < _BOLD, wrong, wrong & -wrong), rounds + 1
 
-    every = jnp.full(pixels.shape[1], 2**count - 1, jnp.int32)
-    start = every, every, jnp.array(0)
-    return jax.lax.while_loop(lambda s: s[1].any() & (s[2] < _MOST * count), swap, start)[0]
+    # Nothing can sum to 1 on an empty support.
+    start = pixels, 0 * first, jnp.where(first == 0, 2**count - 1, first), jnp.array(0)
+    return jax.lax.while_loop(lambda s: s[2].any() & (s[3] < _MOST * count), swap, start)[:2]
+
+
+@_pivoted.defjvp
+def _pivoted_jvp(primals: Any, tangents: Any) -> Any:
+    """The support is constant almost everywhere, so gradients need not follow the search for it."""
+    supports = _pivoted(*primals)[1]
+
+    def solution(tableaux: Tableaux, pixels: Array, summing: Array | None) -> Array:
+        return _solution(tableaux.at(supports), supports, pixels, summing)
+
+    found, change = jax.jvp(solution, primals[:3], tangents[:3])
+    return (found, supports), (change, np.zeros(supports.shape, jax.dtypes.float0))

@@ -29,6 +29,19 @@ def test_every_method_is_exact(count, float64):
         np.testing.assert_allclose(jt.abundances(pixels, spectra, method), amounts, atol=1e-7)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [3, 14])
+def test_counts_and_empty_batches_agree_on_the_host_and_under_jit(count):
+    pixels, spectra = mixed(count)
+    counts = (3000 * pixels).clip(0).astype(np.uint16).reshape(3, 100, -1)
+    counts[0, 0] = 0
+    for method in ("nnls", "fcls", "shading-free"):
+        kernel = jax.jit(lambda rows, method=method: jt.abundances(rows, 3000 * spectra, method))
+        found = jt.abundances(counts, 3000 * spectra, method)
+        np.testing.assert_allclose(found, kernel(counts), atol=1e-3)
+        assert jt.abundances(counts[:0], spectra, method).shape == (0, 100, count)
+
+
 def test_a_bad_band_is_left_out_and_a_bad_pixel_spoils_only_itself():
     pixels, spectra = mixed(4)
     expected = np.array([nnls(spectra[:, 1:].T, pixel[1:])[0] for pixel in pixels])
@@ -51,8 +64,9 @@ def test_repeated_and_black_spectra_still_fit_best(method, float64):
 
 
 @pytest.mark.slow
-def test_vmap_and_grad(float64):
-    pixels, spectra = mixed(5)
+@pytest.mark.parametrize("count", [5, 13])
+def test_vmap_and_grad(count, float64):
+    pixels, spectra = mixed(count)
     each = jax.jit(jax.vmap(jt.abundances, (0, None)))(pixels, spectra)
     np.testing.assert_allclose(each, jt.abundances(pixels, spectra), atol=1e-10)
 
