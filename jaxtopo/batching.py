@@ -1,10 +1,12 @@
 """Run a compiled kernel over any number of rows, at a few fixed batch sizes."""
 
+import collections
 import contextlib
 import dataclasses
 import functools
+import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -18,6 +20,9 @@ from jaxtopo import sharding
 
 # A GPU or TPU needs more rows to keep it busy, so it also gets chunks this many times the largest.
 _ACCELERATED = 16
+# Chunks that each device may have under way, so that it never waits for the host.
+_AHEAD = 8
+_ALIGNMENT, _WORTH_ALIGNING = 64, 2**16
 # Before JAX 0.11, the CPU's older code generator compiles a solver sooner, and it runs as fast.
 _OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else None
 
@@ -71,13 +76,40 @@ def map_rows(kernel: Callable[[PyTree], PyTree], rows: PyTree, sizes: Sequence[i
         # Padding repeats the last row: an iterative kernel then takes no longer for it.
         return take(rows, np.minimum(np.arange(first, first + size), count - 1))
 
-    results, done = [], 0
-    while done < count:
-        # A large chunk is worth its padding once it is half full.
-        size = max((n for n in sizes if n * devices <= 2 * (count - done)), default=sizes[0])
-        results += sharding.dealt(kernel, [chunk(done + n * size, size) for n in range(devices)])
-        done += size * devices
-    return take(concatenate(results), slice(count))
+    def results() -> Iterator[PyTree]:
+        done = 0
+        while done < count:
+            # A large chunk is worth its padding once it is half full.
+            size = max((n for n in sizes if n * devices <= 2 * (count - done)), default=sizes[0])
+            yield from sharding.dealt(
+                kernel, [chunk(done + n * size, size) for n in range(devices)]
+            )
+            done += size * devices
+
+    return _gathered(results(), count, _AHEAD * devices)
+
+
+def _gathered(chunks: Iterator[PyTree], count: int, ahead: int) -> PyTree:
+    """Return the first `count` rows of `chunks`, and hold only `ahead` of those at a time."""
+    waiting = collections.deque(itertools.islice(chunks, ahead))
+    first, structure = jax.tree.flatten(waiting[0])
+    wholes, done = [_aligned((count, *leaf.shape[1:]), leaf.dtype) for leaf in first], 0
+    while waiting:
+        leaves = jax.tree.leaves(waiting.popleft())
+        for whole, leaf in zip(wholes, leaves, strict=True):
+            whole[done : done + len(leaf)] = np.asarray(leaf)[: max(count - done, 0)]
+        done += len(leaves[0])
+        waiting.extend(itertools.islice(chunks, 1))
+    return structure.unflatten(wholes)
+
+
+def _aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Return an empty array that JAX on a CPU can take over without a copy."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < _WORTH_ALIGNING:
+        return np.empty(shape, dtype)
+    raw = np.empty(size + _ALIGNMENT, np.uint8)
+    return raw[-raw.ctypes.data % _ALIGNMENT :][:size].view(dtype).reshape(shape)
 
 
 def map_batch(

@@ -16,8 +16,6 @@ ONE_SIGMA = 0.6827
 # Minimax fits on [-1/2, 1/2] turns, in powers of turns^2. Both are good to 1e-7 before rounding.
 _COSINE = (1.0, -19.7392058, 64.9391622, -85.4507696, 60.1719067, -25.9814618, 6.54589337)
 _SINE_OVER_TURNS = (6.28318282, -41.3414214, 81.5961839, -76.5801008, 41.2053959, -12.2712636)
-# This many squarings tell apart eigenvalues that differ by a thousandth of the matrix's size.
-_SQUARINGS = 16
 _LONGEST_UNROLLED = 8
 
 # Larger matrices are factored in blocks, by matrix products.
@@ -143,26 +141,6 @@ def matrix_product(a: Float[Array, "*batch n k"], b: Float[Array, "*batch k m"])
     return functools.reduce(
         jnp.add, (a[..., k, None] * b[..., None, k, :] for k in range(a.shape[-1]))
     )
-
-
-def top_eigenvector(matrix: Float[Array, "*batch n n"]) -> Float[Array, "*batch n"]:
-    """Return a symmetric matrix's top unit eigenvector, with its largest entry positive.
-
-    Repeated squaring has a finite gradient where eigenvalues coincide, and `eigh` does not.
-    """
-    identity = jnp.eye(matrix.shape[-1], dtype=matrix.dtype)
-
-    def square(_: Array, power: Array) -> Array:
-        power = matrix_product(power, power)
-        return power / jnp.sum(power * identity, axis=(-2, -1), keepdims=True)
-
-    # The shift leaves no eigenvalue negative, so the top one is also the largest in size.
-    bound = jax.lax.stop_gradient(jnp.abs(matrix).sum(-1, keepdims=True).max(-2, keepdims=True))
-    shifted = matrix / jnp.where(bound == 0, 1, bound) + 1.001 * identity
-    power = jax.lax.fori_loop(0, _SQUARINGS, square, shifted)
-    largest = jnp.argmax(jnp.diagonal(power, axis1=-2, axis2=-1), axis=-1)
-    vector = jnp.take_along_axis(power, largest[..., None, None], axis=-2)[..., 0, :]
-    return vector / norm(vector)[..., None]
 
 
 def turns_of(x: Float[Array, "*batch"], y: Float[Array, "*batch"]) -> Float[Array, "*batch"]:

@@ -3,6 +3,8 @@
 SciPy is imported on first use, which keeps `import jaxtopo` quick.
 """
 
+import functools
+import os
 from typing import Any
 
 import numpy as np
@@ -10,13 +12,27 @@ from jaxtyping import Float, Int
 
 Points = Float[np.ndarray, "points n"]
 Indices = Int[np.ndarray, " points"]
+# Fewer do not pay for starting a thread.
+_QUERIES_PER_CORE = 2000
+# Taking at once all points that are this nearly the farthest keeps the rounds few.
+_NEARLY = 0.9
 
 
 def tree_of(points: Points) -> Any:
-    """Return a k-d tree that is quick to build."""
+    """Return a k-d tree that is quick to build, and shares a large query among the cores."""
+    return _tree_class()(points, balanced_tree=False, compact_nodes=False)
+
+
+@functools.cache
+def _tree_class() -> type:
     from scipy.spatial import KDTree
 
-    return KDTree(points, balanced_tree=False, compact_nodes=False)
+    class Tree(KDTree):
+        def query(self, x: Any, *arguments: Any, **options: Any) -> Any:  # pyright: ignore
+            workers = min(1 + len(x) // _QUERIES_PER_CORE, os.cpu_count() or 1)
+            return super().query(x, *arguments, workers=workers, **options)
+
+    return Tree
 
 
 def neighbours(points: Points, count: int, of: Points) -> tuple[np.ndarray, np.ndarray]:
@@ -95,15 +111,15 @@ def farthest(points: Points, count: int, first: int = 1) -> Indices:
     The `first` points begin the list.
     """
     chosen = np.arange(min(first, count, len(points)))
-    room = tree_of(points[chosen]).query(points)[0]
-    while len(chosen) < count and room.max() > 0:
-        # Taking at once all that are nearly the farthest keeps the rounds few.
-        radius = 0.9 * room.max()
+    room = np.full(len(points), np.inf)
+    while len(chosen) < count:
+        # Room only shrinks, so it is measured again only where it may still be near the most.
+        tree, stale = tree_of(points[chosen]), np.ones(len(points), bool)
+        while len(again := np.flatnonzero(stale & (room >= _NEARLY * room.max()))):
+            room[again], stale[again] = tree.query(points[again])[0], False
+        if not (radius := _NEARLY * room.max()):
+            break
         roomy = np.flatnonzero(room >= radius)
         roomy = roomy[np.argsort(-room[roomy], kind="stable")][: 8 * len(chosen)]
-        new = roomy[apart(points[roomy], radius)][: count - len(chosen)]
-        chosen = np.append(chosen, new)
-        room = np.minimum(
-            room, tree_of(points[new]).query(points, distance_upper_bound=room.max())[0]
-        )
+        chosen = np.append(chosen, roomy[apart(points[roomy], radius)][: count - len(chosen)])
     return chosen

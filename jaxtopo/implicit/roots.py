@@ -8,8 +8,8 @@ from jaxtopo.implicit.system import System, values_at
 from jaxtopo.spacing import Points, connected, least_of_each, lengths, tree_of
 
 _GRID = 4096
-# Enough halvings to take a cell of the grid down to rounding.
-_HALVINGS = 42
+# Enough cuts, each into this many pieces, to take a cell of the grid down to rounding.
+_CUTS, _PIECES = 9, 26
 
 
 def distinct(seeds: Seeds) -> Seeds:
@@ -40,8 +40,9 @@ def sign_changes(system: System, known: Points) -> Points:
     cells = np.flatnonzero(signs[:-1] * signs[1:] < 0)
     cells = np.setdiff1d(cells, np.searchsorted(grid[:, 0], known[:, 0]) - 1)
     low, high = grid[cells], grid[cells + 1]
-    for _ in range(_HALVINGS if len(cells) else 0):
-        middle = (low + high) / 2
-        beyond = np.sign(values_at(system, middle)[:, :1]) == signs[cells, None]
-        low, high = np.where(beyond, middle, low), np.where(beyond, high, middle)
+    for _ in range(_CUTS if len(cells) else 0):
+        places = np.linspace(low, high, _PIECES + 1, axis=1)
+        inner = values_at(system, places[:, 1:-1].reshape(-1, 1))[:, 0].reshape(len(cells), -1)
+        piece = np.cumprod(np.sign(inner) == signs[cells, None], axis=1).sum(axis=1)
+        low, high = (places[np.arange(len(cells)), piece + side] for side in (0, 1))
     return low

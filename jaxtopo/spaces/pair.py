@@ -8,9 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxtopo.numerics import norm, outer, stack, top_eigenvector
+from jaxtopo.numerics import norm, outer, stack
 from jaxtopo.spaces.base import Point, Room, Space, join, join_collapses, join_rooms, require_space
 from jaxtopo.spaces.derived import point_shapes
+from jaxtopo.spaces.eigenvector import top_eigenvector
 from jaxtopo.spaces.points import conform
 from jaxtopo.spaces.sphere import packed, unpacked
 

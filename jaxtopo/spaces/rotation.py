@@ -7,9 +7,14 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxtopo.numerics import matrix_product, norm, outer, stack, top_eigenvector
+from jaxtopo.batching import map_chunks
+from jaxtopo.numerics import matrix_product, norm, outer, stack
 from jaxtopo.spaces.base import Room, Simple, join
+from jaxtopo.spaces.eigenvector import top_eigenvector
 from jaxtopo.spaces.sphere import Sphere, from_pole, log_area
+
+# Rotations at a time, which should stay in the cache.
+_CHUNK = 512
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,12 +50,7 @@ class Rotation(Simple):
 
     def unembed(self, z: Float[Array, "*batch 9"]) -> Float[Array, "*batch 3 3"]:
         z = self._embedded(z)
-        matrix = z.reshape(*z.shape[:-1], 3, 3)
-        # The overlap of z with a rotation is this quadratic form of the rotation's quaternion.
-        trace, twist = _trace(matrix)[..., None], _twist(matrix)
-        symmetric = matrix + matrix.mT - trace[..., None] * jnp.eye(3, dtype=z.dtype)
-        rows = [join(trace, twist)[..., None, :], join(twist[..., None], symmetric)]
-        return _matrix(top_eigenvector(jnp.concatenate(rows, axis=-2)))
+        return map_chunks(_nearest, z.reshape(*z.shape[:-1], 3, 3), z.shape[:-1], _CHUNK)
 
     def distance(self, a: ArrayLike, b: ArrayLike) -> Float[Array, "*batch"]:
         between = matrix_product(self._array(a, 3, 3).mT, self._array(b, 3, 3))
@@ -64,6 +64,14 @@ class Rotation(Simple):
 
     def log_density(self, point: ArrayLike, delta: Array) -> Float[Array, "*batch"]:
         return log_area(jnp.pi * delta, farthest=jnp.pi / 2)
+
+
+def _nearest(matrix: Float[Array, "*batch 3 3"]) -> Float[Array, "*batch 3 3"]:
+    # The overlap with a rotation is this quadratic form of the rotation's quaternion.
+    trace, twist = _trace(matrix)[..., None], _twist(matrix)
+    symmetric = matrix + matrix.mT - trace[..., None] * jnp.eye(3, dtype=matrix.dtype)
+    rows = [join(trace, twist)[..., None, :], join(twist[..., None], symmetric)]
+    return _matrix(top_eigenvector(jnp.concatenate(rows, axis=-2)))
 
 
 def _matrix(quaternion: Float[Array, "*batch 4"]) -> Float[Array, "*batch 3 3"]:

@@ -9,8 +9,9 @@ import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxtopo.numerics import angle_between, norm, outer, polynomial, top_eigenvector
+from jaxtopo.numerics import angle_between, norm, outer, polynomial
 from jaxtopo.spaces.base import Room, Simple, join
+from jaxtopo.spaces.eigenvector import top_eigenvector
 
 # Below this squared angle, three terms of a series are exact even in float64.
 _SMALL = 1e-5

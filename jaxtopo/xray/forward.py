@@ -8,10 +8,11 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Complex, Float
 
-from jaxtopo.batching import map_chunks
+from jaxtopo.batching import map_batch, map_chunks
 from jaxtopo.numerics import cos_sin, for_jit, unfused
 from jaxtopo.xray import arc, parabola
 from jaxtopo.xray.beads import FWHM_PER_SIGMA, MIDDLE_WEIGHT, PAIR_WEIGHTS, Beads, places
@@ -41,7 +42,7 @@ def visibilities(source: Source | Sequence[Source], uv: ArrayLike) -> Complex[Ar
     >>> np.allclose(values, [2, 2j], atol=1e-5)
     True
     """
-    return _total(_visibilities, source, for_jit(plain(uv, "1/arcsec", "uv")))
+    return _total(_in_pieces, source, for_jit(plain(uv, "1/arcsec", "uv")))
 
 
 def image(
@@ -83,6 +84,18 @@ def _promoted(source: Source, *grids: Array) -> tuple[Source, list[Array]]:
         shapes = {name: field.shape for name, field in source._asdict().items()}
         raise ValueError(f"the source's fields do not broadcast together: {shapes}") from None
     return source._make(fields), [jnp.asarray(grid, dtype) for grid in grids]
+
+
+def _in_pieces(source: Source, uv: Array) -> Array:
+    """Gather a large result in NumPy's memory, whose huge pages the system hands out sooner."""
+    batch = max(map(np.shape, source), key=math.prod)
+    whole = all(np.shape(field) in ((), batch) for field in source)
+    if not whole or math.prod(batch) * np.size(uv) < 2 * _LARGE or jax.default_backend() != "cpu":
+        return _visibilities(source, uv)
+    lone = {name: field for name, field in source._asdict().items() if not np.shape(field)}
+    many = source._replace(**dict.fromkeys(lone))
+    size = 1 + _LARGE // (2 * np.size(uv))
+    return map_batch(lambda rows: _visibilities(rows._replace(**lone), uv), many, batch, size)
 
 
 @jax.jit
