@@ -11,26 +11,27 @@ from typing import Any
 import numpy as np
 
 from jaxtopo.extras import require_extra
+from jaxtopo.unmixing import envi
 from jaxtopo.unmixing.cube import Cube, Place, nanometres
 
-_DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bil", ".bip", ".bsq", ".bin", ".envi", ".cube")
 # GDAL would keep a twentieth of the machine's memory in blocks that are never read twice.
 _CACHE = 2**27
 
 
 def read(path: Path) -> Cube:
     """Return the cube of a GeoTIFF, or of an ENVI header or data file."""
-    path = _data_file(path) if path.suffix.lower() == ".hdr" else path
-    driver = "GTiff" if path.suffix.lower() in (".tif", ".tiff") else "ENVI"
-    with _opened(path, driver=driver) as file:
+    path = envi.data_file(path) if path.suffix.lower() == ".hdr" else path
+    raw = path.suffix.lower() not in (".tif", ".tiff")
+    options = envi.options(path) if raw else {"driver": "GTiff"}
+    with _opened(path, **options) as file:
         header = {name.lower(): value for name, value in file.tags(ns="ENVI").items()}
-        if driver == "ENVI":
-            _require_clear(header, file.files)
+        if raw:
+            envi.require_clear(header)
         shape, dtype = (file.height, file.width, file.count), np.dtype(file.dtypes[0])
         if dtype.kind not in "fiu":
             raise ValueError(f"it holds {dtype}, where real numbers are needed")
         needed = int(header.get("header_offset", 0)) + math.prod(shape) * dtype.itemsize
-        if driver == "ENVI" and (size := path.stat().st_size) < needed:
+        if raw and (size := path.stat().st_size) < needed:
             raise ValueError(f"it is truncated: {size:,} bytes, where the header needs {needed:,}")
         gains, offsets, no_data = (
             np.array(file.scales, "f"),
@@ -46,7 +47,7 @@ def read(path: Path) -> Cube:
 
     def rows(wanted: slice) -> np.ndarray:
         window = (wanted.indices(shape[0])[:2], (0, shape[1]))
-        with _opened(path, driver=driver) as file:
+        with _opened(path, **options) as file:
             stored = np.moveaxis(file.read(bands, window=window), 0, -1)
             hidden = file.read_masks(1, window=window)[..., None] == 0 if masked else False
         if masked or offsets.any() or np.any(gains != 1):
@@ -101,29 +102,9 @@ def _opened(path: Path, **options: Any) -> Iterator[Any]:
             raise OSError(f"cannot write the GeoTIFF: {error}") from None
         raise ValueError(
             f"{path.name} is truncated, or is not a GeoTIFF, a .mat or .npy file, or ENVI data "
-            "beside a .hdr of the same name, which begins with ENVI and has no byte-order mark: "
+            "beside a .hdr of the same name, which begins with ENVI: "
             f"{error.__cause__ or error}"
         ) from None
-
-
-def _require_clear(header: dict[str, str], files: list[str]) -> None:
-    """Refuse an ENVI header for which GDAL would guess, and scramble the cube."""
-    path = next(Path(name) for name in files if name.lower().endswith(".hdr"))
-    if indented := re.search(r"(?m)^ *\t\s*([\w ]+?)\s*=", path.read_text(errors="replace")):
-        raise ValueError(f"the header has a tab before '{indented[1]}': remove it")
-    if "data_type" not in header:
-        raise ValueError("the header has no 'data type'")
-    if header.get("interleave", "").strip().lower() not in ("bil", "bip", "bsq"):
-        raise ValueError("the header needs an 'interleave' of bil, bip or bsq")
-
-
-def _data_file(header: Path) -> Path:
-    names = [(header.stem + suffix).lower() for suffix in _DATA_SUFFIXES]
-    found = sorted(f for f in header.parent.iterdir() if f.name.lower() in names and f.is_file())
-    if len(found) != 1:
-        listed = ", ".join(file.name for file in found) or "none"
-        raise ValueError(f"one data file must have the header's name, not {listed}: give its path")
-    return found[0]
 
 
 def _listed(file: Any, header: dict[str, str], name: str, bands: list[int]) -> np.ndarray | None:

@@ -187,11 +187,27 @@ def test_a_doubtful_library_names_the_line(text, message):
     [
         ("= bil", "= lines", "interleave"),
         ("data type", "type", "data type"),
-        ("byte", "\tbyte", "tab"),
+        ("ENVI", "ENVI" + " " * 10**7, "over the limit"),
     ],
+    ids=["interleave", "type", "size"],
 )
 def test_a_header_that_would_be_guessed_at_is_refused(old, new, message):
     envi()
     Path("cube.hdr").write_text(Path("cube.hdr").read_text().replace(old, new))
     with pytest.raises(ValueError, match=message):
         unmixing.read("cube.hdr")
+
+
+@pytest.mark.parametrize("given", ["cube.hdr", "cube.img"])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("ENVI", "\ufeffENVI"), ("ENVI", "\n\nENVI"), ("\n", "\r\n\t"), (" = ", "\t=\t")],
+)
+def test_an_edited_header_gives_the_same_cube(old, new, given):
+    envi("bip", order=1, extra="map info = {UTM, 1, 1, 500000, 4000000, 30, 30, 11, North, WGS-84}")
+    header = Path("cube.hdr")
+    header.write_bytes(edited := header.read_text().replace(old, new).encode())
+    cube = unmixing.read(given)
+    np.testing.assert_array_equal(cube[:], CUBE)
+    assert (cube.place.transform, header.read_bytes()) == (TRANSFORM, edited)
+    assert sorted(path.name for path in Path().iterdir()) == ["cube.hdr", "cube.img"]
