@@ -8,12 +8,35 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import commands, core, coverage, fits, forward, harness, report, sizes, sources
+from benchmarks import (
+    commands,
+    core,
+    coverage,
+    drivers,
+    fits,
+    forward,
+    harness,
+    kernels,
+    report,
+    sources,
+)
 from benchmarks.fronts import speed as fronts
 from benchmarks.sets import speed as sets
 from benchmarks.unmixing import speed as unmixing
 
-_PARTS = (forward, fits, sources, coverage, core, sets, fronts, unmixing, commands, sizes)
+_PARTS = (
+    forward,
+    fits,
+    sources,
+    coverage,
+    core,
+    sets,
+    fronts,
+    unmixing,
+    commands,
+    kernels,
+    drivers,
+)
 CASES = [case for part in _PARTS for case in part.CASES]
 _DOCS = Path(__file__).parents[1] / "docs"
 

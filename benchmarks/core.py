@@ -7,11 +7,11 @@ import numpy as np
 import optimistix
 
 import jaxtopo as jt
-from benchmarks.harness import Case, Workload
+from benchmarks.harness import Case, Workload, three_sizes
 from benchmarks.problems import PROBLEMS
 from jaxtopo import spaces
 from jaxtopo.inverse.model import flatten
-from jaxtopo.numerics import as_real
+from jaxtopo.numerics import add_noise, as_real
 from jaxtopo.spaces.points import coordinates
 
 _USUAL = PROBLEMS["two angles and a gain"]
@@ -43,8 +43,8 @@ def _learn(problem, run=None, predict=jt.predict):
     return Workload(run, 1, lambda learnt: _worst_angle(problem, points, predict(learnt, data)))
 
 
-def _from_examples(**options):
-    points, data = _USUAL.examples(_EXAMPLES, seed=2)
+def _from_examples(count=_EXAMPLES, **options):
+    points, data = _USUAL.examples(count, seed=2)
     return _learn(
         _USUAL,
         partial(
@@ -53,13 +53,13 @@ def _from_examples(**options):
     )
 
 
-def _scikit_learn(embedded):
+def _scikit_learn(embedded, count=_EXAMPLES):
     """Regress on the same examples: on the parameters themselves, or with our embedding."""
     from sklearn.neural_network import MLPRegressor
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    points, data = _USUAL.examples(_EXAMPLES, seed=2)
+    points, data = _USUAL.examples(count, seed=2)
     box = spaces.Product(
         phase=spaces.Interval(0, 2 * np.pi), tilt=spaces.Interval(0, 180), gain=_USUAL.space["gain"]
     )
@@ -98,7 +98,8 @@ def _posterior(guess, data):
     return jt.posterior(_USUAL.forward, _USUAL.space, guess, data, _USUAL.noise)
 
 
-def _optimistix(guess, data):
+def by_optimistix(guess, data):
+    """Refine each row with optimistix."""
     return _optimistix_rows(guess, data)
 
 
@@ -115,9 +116,35 @@ def _optimistix_rows(guess, data):
     ).value
 
 
-def _check_topology():
-    run = partial(jt.check_topology, _USUAL.forward, _USUAL.space)
-    return Workload(run, 1, lambda report: {"findings": len(report.findings)})
+def _beside_scikit_learn(count):
+    peer = "scikit-learn, our embedding", partial(_scikit_learn, True, count)
+    return _from_examples(count, steps=500)._replace(peer=peer)
+
+
+def _steps(learn, arguments, steps):
+    run = partial(learn, *arguments, steps=steps, progress=False)
+    return _learn(_USUAL, run)._replace(items=steps)
+
+
+def _simulate(key):
+    point_key, noise_key = jax.random.split(key)
+    point = _USUAL.space.sample(point_key)
+    return add_noise(noise_key, _USUAL.forward(point), _USUAL.noise), point
+
+
+def _from_model(steps):
+    return _steps(
+        partial(jt.learn_inverse, noise=_USUAL.noise), (_USUAL.forward, _USUAL.space), steps
+    )
+
+
+def _from_simulator(steps):
+    return _steps(jt.learn_inverse_from_simulator, (_simulate, _USUAL.space), steps)
+
+
+def _check_topology(points):
+    run = partial(jt.check_topology, _USUAL.forward, _USUAL.space, points=points)
+    return Workload(run, points, lambda report: {"findings": len(report.findings)})
 
 
 def _check_laws():
@@ -132,13 +159,14 @@ CASES = [
         for name, problem in PROBLEMS.items()
     ),
     Case(_FROM_EXAMPLES, "jaxtopo", _from_examples),
-    Case(_FROM_EXAMPLES, "jaxtopo, `steps=500`", partial(_from_examples, steps=500)),
     Case(_FROM_EXAMPLES, "scikit-learn", partial(_scikit_learn, False), once=True),
-    Case(_FROM_EXAMPLES, "scikit-learn, our embedding", partial(_scikit_learn, True), once=True),
     Case("Predict 10,000 rows, with errors", "jaxtopo", _predicted),
     Case("Refine 10,000 rows", "jaxtopo", partial(_from_guess, _refine, _ANGLES)),
-    Case("Refine 10,000 rows", "optimistix", partial(_from_guess, _optimistix, _ANGLES)),
+    Case("Refine 10,000 rows", "optimistix", partial(_from_guess, by_optimistix, _ANGLES)),
     Case("Sample 2,000 posteriors", "jaxtopo", partial(_from_guess, _posterior, _coverage, 2000)),
-    Case("`check_topology`", "jaxtopo", _check_topology),
+    *three_sizes("`learn_inverse`, steps", _from_model, 10),
+    *three_sizes("`learn_inverse_from_simulator`, steps", _from_simulator, 10),
+    *three_sizes("`learn_inverse_from_examples`, 500 steps, examples", _beside_scikit_learn, 300),
+    *three_sizes("`check_topology`, points", _check_topology, 80),
     Case("`check_laws`", "jaxtopo", _check_laws),
 ]

@@ -81,7 +81,13 @@ def _fresh_paper_fits(count):
         below = _chi2(_loops_of(fit)[some], first) < _chi2(loops[some], first)
         return {"% below the truth's chi-square": 100 * below.mean()}
 
-    return Workload(partial(xray.fit, observation, preset="paper", progress=False), count, accuracy)
+    def by_scipy():
+        rows = zip(values, sigma, np.random.default_rng(0).random((100, 7)), strict=False)
+        return [numpy_peer.scipy_fit(UV, *row[:2], *PAPER_BOUNDS, row[2], True) for row in rows]
+
+    run = partial(xray.fit, observation, preset="paper", progress=False)
+    peer = "SciPy, batched Jacobian", partial(Workload, by_scipy, 100)
+    return Workload(run, count, accuracy, peer=peer)
 
 
 def _simulated_stix(rows):

@@ -11,6 +11,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,17 +31,23 @@ _PACKAGES = (
     "pymoo",
     "spectral",
 )
-# Warm times are the median of this many rounds.
-_ROUNDS = 5
+# Warm times are the median of this many rounds, or of those that fit in this many times `seconds`.
+_ROUNDS, _PATIENCE = 5, 4
+# No peer spends anything like this many seconds on compiling.
+_LONG = 5
 
 
 class Workload(NamedTuple):
-    """A call to time, its items, figures of accuracy from its result, and its least seconds."""
+    """A call to time, its items, figures of accuracy from its result, and its least seconds.
+
+    `peer` is a name, and what builds the same work for a rival that is timed in the same process.
+    """
 
     run: Callable[[], Any]
     items: int
     accuracy: Callable[[Any], dict[str, float]] = lambda _: {}
     floor: Callable[[], float] | None = None
+    peer: "tuple[str, Callable[[], Workload]] | None" = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,53 +65,85 @@ class Case:
     once: bool = False
 
 
-def measure(case: Case, seconds: float) -> dict[str, Any]:
-    """Time `case` in this process: once cold, then warm for about `seconds`."""
-    workload = case.build()
+def three_sizes(task: str, build: Callable[[int], Workload], least: int) -> list[Case]:
+    """Return the cases of `task` at `least`, and at ten and a hundred times that."""
+    return [
+        Case(task, f"{n:,}", partial(build, n), size=n) for n in (least, 10 * least, 100 * least)
+    ]
 
-    def timed(least: float) -> tuple[float, float, Any]:
-        calls, start, used = 0, time.perf_counter(), _cpu_seconds()
-        while True:
-            result = jax.block_until_ready(workload.run())
-            calls += 1
-            if (wall := time.perf_counter() - start) >= least:
-                return wall / calls, (_cpu_seconds() - used) / calls, result
 
-    compiling = []
+def measure(cases: list[Case], seconds: float) -> list[dict[str, Any]]:
+    """Time `cases` in this process: each once cold, then warm for about `seconds`.
+
+    Their rounds take turns, so that a busy spell of the machine slows all sizes alike.
+    """
+    workloads, results, rounds = [], [], [[] for _ in cases]
+    for case in cases:
+        workloads.append(case.build())
+        results.append(_first_call(case, workloads[-1]))
+    for _ in range(_ROUNDS):
+        for case, workload, times in zip(cases, workloads, rounds, strict=True):
+            if not case.once and sum(wall for wall, _ in times) < _PATIENCE * seconds:
+                times.append(_timed(workload.run, seconds / _ROUNDS)[:2])
+    for workload, result, times in zip(workloads, results, rounds, strict=True):
+        if times:
+            result["wall_s"], result["cpu_s"] = map(statistics.median, zip(*times, strict=True))
+        result["floor_s"] = workload.floor and workload.floor()
+        result["peer"] = workload.peer and _rival(*workload.peer, seconds)
+    return results
+
+
+def measure_apart(cases: list[Case], seconds: float) -> list[dict[str, Any]]:
+    """Run `measure` in a new process."""
+    context = multiprocessing.get_context("spawn")
+    with concurrent.futures.ProcessPoolExecutor(1, context) as pool:
+        return pool.submit(measure, cases, seconds).result()
+
+
+def _timed(run: Callable[[], Any], least: float) -> tuple[float, float, Any]:
+    """Return the wall and CPU seconds for each call over at least `least` seconds, and a result."""
+    calls, start, used = 0, time.perf_counter(), _cpu_seconds()
+    while True:
+        result = jax.block_until_ready(run())
+        calls += 1
+        if (wall := time.perf_counter() - start) >= least:
+            return wall / calls, (_cpu_seconds() - used) / calls, result
+        del result
+
+
+def _first_call(case: Case, workload: Workload) -> dict[str, Any]:
+    compiling, others = [], _usage()[1].ru_utime
     jax.monitoring.register_event_time_span_listener(
         lambda event, start, end, **_: (
             compiling.append((start, end)) if "compile" in event else None
         )
     )
-    first, used, result = timed(0)
-    compile_seconds = _covered(compiling)
-    rounds = [(first, used) if case.once else timed(seconds / _ROUNDS)[:2]]
-    if not case.once and rounds[0][0] < seconds:
-        rounds += [timed(seconds / _ROUNDS)[:2] for _ in range(_ROUNDS - 1)]
-    wall, cpu = map(statistics.median, zip(*rounds, strict=True))
+    wall, cpu, result = _timed(workload.run, 0)
     return {
         "task": case.task,
         "contender": case.contender,
         "items": workload.items,
         "size": case.size,
-        "floor_s": workload.floor and workload.floor(),
-        "first_call_s": first,
-        "compile_s": compile_seconds,
+        "first_call_s": wall,
+        "compile_s": _covered(compiling),
         "wall_s": wall,
         "cpu_s": cpu,
-        "peak_mb": _peak_megabytes(),
-        "accuracy": {
-            name: np.asarray(value, float).tolist()
-            for name, value in workload.accuracy(result).items()
-        },
+        "peak_mb": _peak_megabytes(command=_usage()[1].ru_utime - others > cpu / 2),
+        "accuracy": _figures(workload, result),
     }
 
 
-def measure_apart(cases: list[Case], seconds: float) -> list[dict[str, Any]]:
-    """Run `measure` on each of `cases`, in one new process."""
-    context = multiprocessing.get_context("spawn")
-    with concurrent.futures.ProcessPoolExecutor(1, context) as pool:
-        return [pool.submit(measure, case, seconds).result() for case in cases]
+def _rival(name: str, build: Callable[[], Workload], seconds: float) -> dict[str, Any]:
+    """Return the peer's warm time for each item. A call that is long anyway is not repeated."""
+    workload = build()
+    wall, _, result = _timed(workload.run, 0)
+    if wall < _LONG:
+        wall = min(wall, _timed(workload.run, seconds / 2)[0])
+    return {"name": name, "item_s": wall / workload.items, "accuracy": _figures(workload, result)}
+
+
+def _figures(workload: Workload, result: Any) -> dict[str, Any]:
+    return {k: np.asarray(value, float).tolist() for k, value in workload.accuracy(result).items()}
 
 
 def environment() -> dict[str, Any]:
@@ -127,8 +166,12 @@ def _cpu_seconds() -> float:
     return sum(usage.ru_utime + usage.ru_stime for usage in _usage())
 
 
-def _peak_megabytes() -> float:
-    return max(usage.ru_maxrss for usage in _usage()) / (1e6 if sys.platform == "darwin" else 1e3)
+def _peak_megabytes(command: bool) -> float | None:
+    """Return the peak. A command inherits this process's, so below that its own is unknown."""
+    own, others = (u.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3) for u in _usage())
+    if command:
+        return others if others > own else None
+    return own
 
 
 def _covered(spans: list[tuple[float, float]]) -> float:

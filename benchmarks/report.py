@@ -8,7 +8,7 @@ from jaxtopo.plot.colours import BLUE, ORANGE
 
 HEADER = (
     "| Task | Contender or size | Compile (s) | First call (s) | Wall per item | CPU per item | "
-    "CPU ratio | Over floor | Peak (MB) | Accuracy |\n" + "|---" * 10 + "|"
+    "CPU ratio | Over floor | Peak (MB) | Accuracy | Peer's time over ours |\n" + "|---" * 11 + "|"
 )
 # Times move by about this factor between runs.
 _NOISE = 1.3
@@ -31,8 +31,9 @@ def table_row(result, first):
         _duration(cpu),
         "" if result is first else f"{cpu * first['items'] / first['cpu_s']:,.1f}",
         f"{result['wall_s'] / result['floor_s']:,.1f}" if result["floor_s"] else "",
-        f"{result['peak_mb']:.0f}",
-        "; ".join(f"{name} {_figures(value)}" for name, value in result["accuracy"].items()),
+        f"{result['peak_mb']:.0f}" if result["peak_mb"] else "",
+        _accuracy(result),
+        _beside(result["peer"], wall) if result["peer"] else "",
     ]
     return f"| {' | '.join(cells)} |"
 
@@ -69,10 +70,21 @@ def comparison(before, after):
     lines = ["| Task | Contender or size | First call | Warm | Peak | |", "|---" * 6 + "|"]
     for result in after:
         if old := earlier.get(name := (result["task"], result["contender"])):
-            ratios = [result[key] / old[key] for key in ("first_call_s", "wall_s", "peak_mb")]
+            keys = "first_call_s", "wall_s", "peak_mb"
+            ratios = [result[key] / old[key] if result[key] and old[key] else 1 for key in keys]
             verdict = "worse" if max(ratios) > _NOISE else "better" * (min(ratios) < 1 / _NOISE)
             lines.append(f"| {' | '.join([*name, *(f'{r:.2f}' for r in ratios), verdict])} |")
     return "\n".join(lines)
+
+
+def _accuracy(result):
+    return "; ".join(f"{name} {_figures(value)}" for name, value in result["accuracy"].items())
+
+
+def _beside(peer, wall):
+    times = peer["item_s"] / wall
+    ratio = peer["name"] + (f": {times:,.0f}" if times >= 10 else f": {times:.2g}")
+    return f"{ratio} ({_accuracy(peer)})" if peer["accuracy"] else ratio
 
 
 def _figures(value):

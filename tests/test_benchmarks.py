@@ -60,12 +60,15 @@ def test_a_run_reports_contender_and_peer(tmp_path, capsys):
     assert "| jaxtopo | 1.00 | 2.00 | 1.00 | worse |" in capsys.readouterr().out
 
 
-def test_every_public_function_is_timed():
+def test_every_public_function_is_timed_and_at_three_sizes_if_it_has_a_size():
     named = " ".join(f"{case.task} {case.contender}" for case in runner.CASES)
     public = {n: getattr(part, n) for part in (jt, xray, spaces, jt.unmixing) for n in part.__all__}
     functions = [name for name, item in public.items() if inspect.isfunction(inspect.unwrap(item))]
     assert len(functions) > 40
     assert [name for name in functions if f"{name}`" not in named] == []
+    sized = " ".join(case.task for case in runner.CASES if case.size)
+    fixed = {"check_laws", "as_observation", "demo_flare", "demo_scene", "paper_uv", "stix_uv"}
+    assert {name for name in functions if f"{name}`" not in sized} == fixed
 
 
 def test_the_figures_that_need_no_training_are_drawn(tmp_path, capsys):

@@ -9,7 +9,7 @@ import jaxtopo as jt
 from benchmarks.fronts import peers
 from benchmarks.fronts.problems import HARD, TWO, zdt1
 from benchmarks.fronts.scores import scores, true_set
-from benchmarks.harness import Case, Workload
+from benchmarks.harness import Case, Workload, three_sizes
 from benchmarks.sets.cases import precision_and_recall
 
 PAPER = {"case1": "Case I", "case2": "Case II", "tnk": "Case III"}
@@ -21,13 +21,15 @@ def set_scores(indicator, name):
     return precision_and_recall(indicator, truth)
 
 
-def _ours(name, count, size=None):
+def _ours(name, count, size=None, dtype=None):
     def accuracy(front):
         counts = {"evaluations/derivatives": [front.n_evaluations, front.n_derivatives]}
         return scores(name, front.values) | counts
 
     case = zdt1(size) if size else peers.ALL[name]
-    return Workload(partial(jt.pareto_front, n_points=count, **case._asdict()), 1, accuracy)
+    return Workload(
+        partial(jt.pareto_front, n_points=count, dtype=dtype, **case._asdict()), 1, accuracy
+    )
 
 
 def _nsga2(name, count):
@@ -41,14 +43,20 @@ def _queries(count):
     return Workload(run, count, lambda found: {"distance": scores("osy", found.values)["distance"]})
 
 
-def _indicator(name):
-    run = partial(jt.pareto_indicator, progress=False, **TWO[name]._asdict())
+def _indicator(name, steps=3000):
+    run = partial(jt.pareto_indicator, progress=False, steps=steps, **TWO[name]._asdict())
     return Workload(run, 1, lambda it: {"precision/recall": set_scores(it, name)})
 
 
-def _network(name):
-    run = partial(jt.learn_front, jt.pareto_front(**TWO[name]._asdict()), progress=False)
+def _network(name, steps=2000):
+    run = partial(
+        jt.learn_front, jt.pareto_front(**TWO[name]._asdict()), steps=steps, progress=False
+    )
     return Workload(run, 1, lambda it: {"parts": len(it.inputs), "mean/largest error": it.error})
+
+
+def _beside_nsga2(count):
+    return _ours("bnh", count)._replace(peer=("NSGA-II", partial(_nsga2, "bnh", count)))
 
 
 def _beside(name, count):
@@ -73,7 +81,11 @@ CASES = [
         Case("Fronts: `pareto_front`, tnk", f"{n:,} points", partial(_ours, "tnk", n), size=n)
         for n in (1000, 10_000, 100_000)
     ),
-    Case("Fronts: `at`, 1,000 positions on osy", "jaxtopo", partial(_queries, 1000)),
+    *three_sizes("Fronts: `pareto_front`, bnh, points", _beside_nsga2, 10),
+    *three_sizes("Fronts: tnk in float32, points", partial(_ours, "tnk", dtype="float32"), 100),
+    *three_sizes("Fronts: `at` on osy, positions", _queries, 100),
+    *three_sizes("Fronts: `pareto_indicator`, case2, steps", partial(_indicator, "case2"), 30),
+    *three_sizes("Fronts: `learn_front`, osy, steps", partial(_network, "osy"), 20),
     *(Case("Fronts: `pareto_indicator`", name, partial(_indicator, name)) for name in PAPER),
     *(Case("Fronts: `learn_front`", name, partial(_network, name)) for name in ("tnk", "osy")),
 ]

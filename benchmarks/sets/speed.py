@@ -9,7 +9,7 @@ import numpy as np
 from scipy import optimize
 
 import jaxtopo as jt
-from benchmarks.harness import Case, Workload
+from benchmarks.harness import Case, Workload, three_sizes
 from benchmarks.sets.cases import (
     EXAMPLES,
     VIVIANI,
@@ -85,7 +85,7 @@ def _hole(zeros, exact):
     return distances(exact, zeros.points).max()
 
 
-def _viviani(count):
+def _viviani(count, dtype=None):
     def accuracy(zeros):
         return {
             "length": zeros.length,
@@ -93,7 +93,9 @@ def _viviani(count):
             "residual": zeros.residual.max(),
         }
 
-    return Workload(partial(jt.intersect, sphere, cylinder, _BOX, n_points=count), count, accuracy)
+    return Workload(
+        partial(jt.intersect, sphere, cylinder, _BOX, n_points=count, dtype=dtype), count, accuracy
+    )
 
 
 def _sphere(count):
@@ -129,14 +131,20 @@ def _projection():
     return Workload(run, len(_TARGETS), lambda found: _mean_distance(found.point))
 
 
-def _projection_by_scipy(count=200):
-    surface = {"type": "eq", "fun": _ellipsoid, "jac": lambda x: x * [0.5, 2, 4]}
+def nearest_by_scipy(h, gradient, targets):
+    """Return the nearest zero of `h` to each of `targets`."""
+    surface = {"type": "eq", "fun": h, "jac": gradient}
 
     def nearest(target):
         cost = lambda x: ((x - target) @ (x - target), 2 * (x - target))  # noqa: E731
         return optimize.minimize(cost, target, jac=True, constraints=surface, method="SLSQP").x
 
-    return Workload(lambda: [nearest(target) for target in _TARGETS[:count]], count, _mean_distance)
+    return [nearest(target) for target in np.asarray(targets, float)]
+
+
+def _projection_by_scipy(count=200):
+    run = partial(nearest_by_scipy, _ellipsoid, lambda x: x * [0.5, 2, 4], _TARGETS[:count])
+    return Workload(run, count, _mean_distance)
 
 
 def _mean_distance(points):
@@ -154,12 +162,26 @@ def _from_clouds():
     return Workload(lambda: jt.intersect(*jt.fit_surfaces(both, progress=False), _BOX), 1, accuracy)
 
 
-def _indicator(name):
+def _indicator(name, **options):
     example = EXAMPLES[name]
     run = partial(
-        jt.learn_indicator, *example[:2], inequalities=example.inequalities, progress=False
+        jt.learn_indicator,
+        *example[:2],
+        inequalities=example.inequalities,
+        progress=False,
+        **options,
     )
     return Workload(run, 1, lambda it: {"precision/recall": precision_and_recall(it, example)})
+
+
+def _indicator_steps(steps):
+    return _indicator("plane and paraboloid", steps=steps)._replace(items=steps)
+
+
+def _waves(rate):
+    problem = _Roots(lambda xp, x: xp.sin(rate * x), [(-1, 1)], 2 * int(rate / np.pi) + 1)
+    peer = "SciPy, fewest starts", partial(_roots_by_scipy, problem)
+    return _roots(problem)._replace(peer=peer)
 
 
 def _root_cases(name):
@@ -178,9 +200,13 @@ def _named_roots(name, build, **options):
 
 CASES = [
     *(case for name in ROOTS for case in _root_cases(name)),
+    *three_sizes("Sets: `zero_set`, roots of sin kx, k", _waves, 20),
     *(
         Case("Sets: `intersect`, Viviani's curve", f"{n:,} points", partial(_viviani, n), size=n)
         for n in (500, 5000, 50_000)
+    ),
+    *three_sizes(
+        "Sets: Viviani's curve in float32, points", partial(_viviani, dtype="float32"), 500
     ),
     *(
         Case("Sets: `zero_set`, a sphere", f"{n:,} points", partial(_sphere, n), size=n)
@@ -194,4 +220,5 @@ CASES = [
     Case("Sets: project on an ellipsoid", "SciPy SLSQP", _projection_by_scipy),
     Case("Sets: `fit_surfaces`, then Viviani's curve", "jaxtopo", _from_clouds),
     *(Case("Sets: `learn_indicator`", name, partial(_indicator, name)) for name in EXAMPLES),
+    *three_sizes("Sets: `learn_indicator`, steps", _indicator_steps, 30),
 ]

@@ -12,7 +12,7 @@ from scipy.optimize import nnls
 
 import jaxtopo as jt
 from benchmarks.commands import command
-from benchmarks.harness import Case, Workload
+from benchmarks.harness import Case, Workload, three_sizes
 from benchmarks.unmixing import scenes
 from benchmarks.unmixing.peers import PEERS
 from jaxtopo import unmixing
@@ -37,18 +37,19 @@ def _mixed(count, size):
     return pixels + 0.01 * generator.standard_normal(pixels.shape, np.float32), spectra
 
 
-def _by_scipy(pixels, spectra):
+def by_nnls(pixels, spectra):
+    """Return SciPy's amounts, one pixel at a time."""
     columns = np.ascontiguousarray(spectra.T)
     return np.array([nnls(columns, pixel)[0] for pixel in pixels])
 
 
-def _abundances(count, size, double=False):
+def _abundances(count, size, dtype=None):
     pixels, spectra = _mixed(count, size)
-    exact = _by_scipy(pixels[:1000].astype(float), spectra)
-    pixels = pixels.astype(float) if double else jax.device_put(pixels)
+    exact = by_nnls(pixels[:1000].astype(float), spectra)
+    pixels = pixels.astype(dtype) if dtype else jax.device_put(pixels)
 
     def run():
-        with jax.enable_x64(double):
+        with jax.enable_x64(dtype == "float64"):
             return jt.abundances(pixels, spectra, "nnls")
 
     return Workload(run, size, lambda it: {"error": np.abs(np.asarray(it)[:1000] - exact).max()})
@@ -56,15 +57,28 @@ def _abundances(count, size, double=False):
 
 def _scipy_abundances(count):
     pixels, spectra = _mixed(count, 10_000)
-    return Workload(partial(_by_scipy, pixels.astype(float), spectra), len(pixels))
+    return Workload(partial(by_nnls, pixels.astype(float), spectra), len(pixels))
 
 
 def _large(size):
     cube = np.empty((size // 1000, 1000, 200), np.float32)
     for index, block in enumerate(scenes.large_blocks(size)):
         cube[100 * index : 100 * index + 100] = block
-    sad = lambda it: {"SAD": unmixing.match(it.endmembers, scenes.large_spectra()).sad}  # noqa: E731
-    return Workload(partial(jt.unmix, cube, 4), size, sad)
+    peer = (
+        "VCA, without maps",
+        lambda: Workload(partial(PEERS["VCA"], cube.reshape(size, -1), 4, 0), size, _sad),
+    )
+    return Workload(partial(jt.unmix, cube, 4), size, lambda it: _sad(it.endmembers), peer=peer)
+
+
+def _sad(spectra):
+    return {"SAD": unmixing.match(spectra, scenes.large_spectra()).sad}
+
+
+def _network_steps(steps):
+    scene = unmixing.demo_scene()
+    run = partial(unmixing.learn_unmixer, scene.cube, 4, steps=steps, progress=False)
+    return Workload(run, steps, lambda it: scenes.scores(scene, it.endmembers))
 
 
 def _file(size):
@@ -89,7 +103,8 @@ def _network(from_default):
 def _abundance_cases(count):
     task = f"Unmixing: abundances of {count} spectra, 200 bands"
     yield Case(task, "jaxtopo, 10,000 pixels", partial(_abundances, count, 10_000))
-    yield Case(task, "jaxtopo, from NumPy float64", partial(_abundances, count, 10_000, True))
+    for dtype in ("float32", "float64"):
+        yield Case(task, f"jaxtopo, from NumPy {dtype}", partial(_abundances, count, 10_000, dtype))
     yield Case(task, "SciPy `nnls`", partial(_scipy_abundances, count))
 
 
@@ -108,6 +123,7 @@ CASES = [
     ),
     Case("Unmixing: `learn_unmixer`, Jasper", "from `unmix`", partial(_network, True), True),
     Case("Unmixing: `learn_unmixer`, Jasper", "random start", partial(_network, False), True),
+    *three_sizes("Unmixing: `learn_unmixer`, random start, steps", _network_steps, 30),
     Case("Command: `jaxtopo unmix`, Jasper", "jaxtopo", _JASPER, True),
     *(
         Case(
