@@ -30,6 +30,13 @@ class _Program:
     fingerprint: tuple[str | bytes, ...]
     jaxpr: Any = dataclasses.field(compare=False, repr=False)
 
+    def __deepcopy__(self, memo: Any) -> "_Program":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # JAX cannot pickle the operations, and that should not cost a result that holds them.
+        return _Program, ((), None)
+
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +56,8 @@ class Formula:
         """Evaluate the function."""
         if not self.size:
             return point[:0]
+        if self.program.jaxpr is None:
+            raise ValueError("a pickled result keeps its points but not its functions: solve again")
         (values,) = jaxpr_as_fun(ClosedJaxpr(self.program.jaxpr, self.constants))(point)
         return values
 

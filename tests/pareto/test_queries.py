@@ -1,5 +1,8 @@
 """Choosing from a front, and drawing it. The front is x^2 against 10 (2 - x)^2."""
 
+import copy
+import pickle
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -50,6 +53,14 @@ def test_a_limit_is_never_passed(front):
 
 def test_the_hypervolume_nears_the_integral(front):
     assert 0.99 < front.hypervolume([4, 40]) / (160 * 5 / 6) < 1
+
+
+def test_a_copy_answers_and_a_pickle_keeps_the_designs(front):
+    np.testing.assert_array_equal(copy.deepcopy(front).knee().point, front.knee().point)
+    back = pickle.loads(pickle.dumps(front))
+    assert (repr(back), back.table().equals(front.table())) == (repr(front), True)
+    with pytest.raises(ValueError, match="not its functions"):
+        back.knee()
 
 
 def test_the_table_and_the_rows_are_the_front(front):
