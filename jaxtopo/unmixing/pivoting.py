@@ -108,7 +108,7 @@ def _solution(matrices: Array, supports: Any, pixels: Array, summing: Array | No
 
 
 @jax.custom_jvp
-def _pivoted(tableaux: Tableaux, pixels: Array, summing: Any, first: Array) -> tuple[Array, Array]:
+def _pivoted(tableaux: Tableaux, pixels: Array, summing: Any, first: Array) -> tuple[Array, ...]:
     """Return the solution on the right support, and that support."""
     count = len(pixels)
     rounding = 4 * jnp.finfo(pixels.dtype).eps * jnp.abs(pixels).max(axis=0)
