@@ -30,7 +30,7 @@ def spectra(
     >>> spectra(jt.unmix(jt.unmixing.demo_scene().cube, 4)).get_xlabel()
     'wavelength (nm)'
     """
-    ax, lines = ax or pyplot.figure().add_subplot(), found.endmembers
+    ax, lines = ax or pyplot.figure(layout="constrained").add_subplot(), found.endmembers
     places = np.arange(lines.shape[1]) + 1 if found.wavelengths is None else found.wavelengths
     if reference is not None:
         truth, lines = (
@@ -42,7 +42,8 @@ def spectra(
         ax.plot(places, line, style, color=colour, label=name.replace("$", r"\$").lstrip("_"))
     ax.set_xlabel("band" if found.wavelengths is None else "wavelength (nm)")
     ax.set_ylabel("value, in the cube's units" if reference is None else "share of the peak")
-    ax.legend(fontsize="small", ncols=1 + len(lines) // 8)
+    # Spectra fill the axes, so the legend goes above them.
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, fontsize="small", frameon=False)
     return ax
 
 

@@ -42,6 +42,7 @@ def zero_set(
 
     if h is not None and show == [0] == list(range(size)):
         _graphs(ax, zeros.bounds, h, "h", color=SKY)
+        ax.set_ylabel("h")
     elif h is not None and show == [0, 1] == list(range(size)):
         x, y, points = _grid(zeros.bounds)
         for values in _values(h, points).T:

@@ -100,9 +100,10 @@ def test_fields_broadcast_and_agree_with_vmap():
     np.testing.assert_allclose(batch[1], mapped, atol=1e-6)
 
 
-def test_a_very_large_batch_gives_what_a_small_one_does():
+@pytest.mark.parametrize("wrap", [lambda kernel: kernel, jax.jit])
+def test_a_very_large_batch_gives_what_a_small_one_does(wrap):
     x = np.linspace(-50, 50, 140_001)
-    large = xray.visibilities(LOOP._replace(x=x), UV)
+    large = wrap(xray.visibilities)(LOOP._replace(x=x), UV)
     np.testing.assert_allclose(
         large[::1000], xray.visibilities(LOOP._replace(x=x[::1000]), UV), 1e-5
     )
