@@ -95,10 +95,8 @@ def tangents(system: System, landing: Landing) -> tuple[Points, np.ndarray]:
     # Where surfaces touch, each may be met to rounding while the curve is missed by its root.
     blur = np.maximum(blur, np.minimum(blur / np.maximum(least, 1e-100), _CONTACT()))
     if not clear.all():
-        points, distance = (
-            landing.point[~clear],
-            np.clip(1e4 * blur[~clear], _NEAR() / 10, _MIDDLE()),
-        )
+        points = landing.point[~clear]
+        distance = np.clip(1e4 * blur[~clear], _NEAR() / 10, _MIDDLE())
         along[~clear] = _spans(_probe(system, points, distance)[0].point, points)[1][:, 0]
     return along, blur
 

@@ -19,12 +19,12 @@ Rows = Callable[[Array], Float[Array, " rows"]]
 _SCALE_DISTANCE = 0.1
 # A value that is this share of a jump beside it belongs to the jump, and is not a root.
 _JUMP = 0.01
-# Without a crossing, a value must be under its scale times this many times the reach below.
-_TOUCH = 40
 # A root is reached within this distance, or within this share of the point's size if that is more.
 _CLOSE, _CLOSE_SHARE = Tolerance(2**-39, 1e-6), Tolerance(2**-49, 3e-7)
 # Rounding is measured over at most this many times that distance, or curvature would pass for it.
 _WIDEST = Tolerance(2**20, 32)
+# Where there is no crossing, a scaled value must be under this many times that distance.
+_TOUCH = 40
 
 
 class Landing(NamedTuple):

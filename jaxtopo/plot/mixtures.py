@@ -43,7 +43,10 @@ def spectra(
     ax.set_xlabel("band" if found.wavelengths is None else "wavelength (nm)")
     ax.set_ylabel("value, in the cube's units" if reference is None else "share of the peak")
     # Spectra fill the axes, so the legend goes above them.
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, fontsize="small", frameon=False)
+    columns = 3 + len(lines) // 10
+    ax.legend(
+        loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, fontsize="small", frameon=False
+    )
     return ax
 
 
