@@ -14,7 +14,7 @@ workers=$(python -c 'import jax; print(0 if jax.default_backend() == "tpu" else 
 failed=0
 timeout 240 python -m pytest --quiet -n "$workers" | tee "$out/tests.txt" || failed=1
 timeout 200 python -m benchmarks --out "$out/run.json" --only \
-  'batch of 100,000|Kernel: `(predict|refine|abundances)`|Unmixing: Jasper|Viviani.s curve$|tnk, 100 points|2,000 paper' \
+  'Visibilities, batch of 100,000|Kernel: `(predict|refine|abundances)`|Unmixing: Jasper|Viviani.s curve$|tnk, 100 points|2,000 paper' \
   | tee "$out/benchmarks.md" || failed=1
 timeout 140 python -m benchmarks.paper complete --paper-network --steps 5000 --out "$out" \
   | tee "$out/paper.md" || failed=1

@@ -77,14 +77,21 @@ def measure(cases: list[Case], seconds: float) -> list[dict[str, Any]]:
 
     Their rounds take turns, so that a busy spell of the machine slows all sizes alike.
     """
+
+    def enough(times: list[Any]) -> bool:
+        return len(times) == _ROUNDS or sum(wall for wall, _ in times) >= _PATIENCE * seconds
+
     workloads, results, rounds = [], [], [[] for _ in cases]
     for case in cases:
         workloads.append(case.build())
         results.append(_first_call(case, workloads[-1]))
     for _ in range(_ROUNDS):
-        for case, workload, times in zip(cases, workloads, rounds, strict=True):
-            if not case.once and sum(wall for wall, _ in times) < _PATIENCE * seconds:
-                times.append(_timed(workload.run, seconds / _ROUNDS)[:2])
+        for case, workload, result, times in zip(cases, workloads, results, rounds, strict=True):
+            if not case.once and not enough(times):
+                *both, found = _timed(workload.run, seconds / _ROUNDS)
+                times.append(both)
+                result["accuracy"] = _figures(workload, found) if enough(times) else {}
+                del found
     for workload, result, times in zip(workloads, results, rounds, strict=True):
         if times:
             result["wall_s"], result["cpu_s"] = map(statistics.median, zip(*times, strict=True))
@@ -129,7 +136,7 @@ def _first_call(case: Case, workload: Workload) -> dict[str, Any]:
         "wall_s": wall,
         "cpu_s": cpu,
         "peak_mb": _peak_megabytes(command=_usage()[1].ru_utime - others > cpu / 2),
-        "accuracy": _figures(workload, result),
+        "accuracy": _figures(workload, result) if case.once else {},
     }
 
 

@@ -26,6 +26,8 @@ _VECTOR_WIDTH = 8
 # An array of more values than this gets new pages from the system each time, which costs as much
 # as computing it. A padded result that large is made and trimmed a chunk of sources at a time.
 _LARGE, _CHUNK = 2**22, 8192
+# A plain call makes a large result about this many values at a time.
+_PIECE = 2**20
 
 
 def visibilities(source: Source | Sequence[Source], uv: ArrayLike) -> Complex[Array, "*batch rows"]:
@@ -88,14 +90,15 @@ def _promoted(source: Source, *grids: Array) -> tuple[Source, list[Array]]:
 
 def _in_pieces(source: Source, uv: Array) -> Array:
     """Gather a large result in NumPy's memory, whose huge pages the system hands out sooner."""
-    batch = max(map(np.shape, source), key=math.prod)
-    whole = all(np.shape(field) in ((), batch) for field in source)
-    if not whole or math.prod(batch) * np.size(uv) < 2 * _LARGE or jax.default_backend() != "cpu":
+    shapes = [getattr(field, "shape", ()) for field in source]
+    batch, rows = max(shapes, key=math.prod), getattr(uv, "size", 0) // 2
+    small = math.prod(batch) * rows < 2 * _PIECE
+    if small or not set(shapes) <= {(), batch} or jax.default_backend() != "cpu":
         return _visibilities(source, uv)
     lone = {name: field for name, field in source._asdict().items() if not np.shape(field)}
     many = source._replace(**dict.fromkeys(lone))
-    size = 1 + _LARGE // (2 * np.size(uv))
-    return map_batch(lambda rows: _visibilities(rows._replace(**lone), uv), many, batch, size)
+    size = 1 + _PIECE // rows
+    return map_batch(lambda part: _visibilities(part._replace(**lone), uv), many, batch, size)
 
 
 @jax.jit
