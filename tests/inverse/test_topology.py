@@ -24,6 +24,7 @@ def bump(at):
     return jnp.exp(-(((jnp.linspace(0, 1, 24) - at) / 0.1) ** 2))
 
 
+@pytest.mark.slow
 def test_the_loop_on_a_flat_box_has_a_twisted_seam_and_a_collapse():
     flat = {
         "eccentricity": Interval(0, 5),

@@ -35,7 +35,7 @@ def test_a_problem_has_the_values_of_pymoos(name, float64):
     np.testing.assert_allclose(ours, limits, rtol=1e-8, atol=1e-10)
 
 
-@pytest.mark.parametrize("name", ["zdt3", *slow(*(name for name in TWO if name != "zdt3"))])
+@pytest.mark.parametrize("name", ["bnh", *slow(*(name for name in TWO if name != "bnh"))])
 def test_two_objectives_are_even_and_exact(name):
     for count, seed in ((100, 1), (100, 2), (1000, 3)):
         front = solved(name, count, seed)
